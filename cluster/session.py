@@ -1,0 +1,94 @@
+"""The one place that starts Ray."""
+
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import ray
+from ray._private import ray_constants
+from ray._raylet import AuthenticationTokenLoader
+
+from hedgerow.errors import UserError, first_line
+from hedgerow.runtime.version import cores
+
+QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "ORT_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "RAY_DEDUP_LOGS": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",
+    # Threads that spin for long make training many times slower when the cores are shared.
+    "GOMP_SPINCOUNT": "2000",
+}
+
+
+@dataclass(frozen=True)
+class Session:
+    dashboard: str | None = None
+    token: str | None = None  # of an embedded cluster
+
+
+def _embed(dashboard: bool) -> str | None:
+    # A Ray head asks cloud metadata services where it is, unless HOME has a cluster's config file.
+    real_home = os.path.expanduser("~")
+    with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, HOME=home):
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        context = ray.init(
+            "local",
+            num_cpus=cores(),
+            include_dashboard=dashboard,
+            runtime_env={"env_vars": {"HOME": real_home}},
+            logging_level=logging.ERROR,
+        )
+    return context.dashboard_url or None
+
+
+def _join(address: str) -> str | None:
+    try:
+        return (
+            ray.init(address, runtime_env={"env_vars": QUIET}, logging_level=logging.ERROR).dashboard_url
+            or None
+        )
+    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        raise UserError(f"cannot join the Ray cluster at {address}: {first_line(error)}.") from error
+
+
+@contextmanager
+def session(
+    address: str | None = None, dashboard: bool = False, environment: Mapping[str, str] | None = None
+) -> Iterator[Session]:
+    """Use the caller's Ray, join the named one, or run a private one on loopback until the block ends."""
+    if ray.is_initialized():
+        yield Session()
+        return
+    address, token = address or os.environ.get("RAY_ADDRESS"), secrets.token_hex(32)
+    # Serve's replicas listen on every interface whatever we ask, and only this token guards them.
+    private = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    with (
+        mock.patch.dict(os.environ, {**QUIET, **(environment or {}), **({} if address else private)}),
+        # Ray reads that last variable on import, which may have been long ago.
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", bool(address)),
+    ):
+        _reload_token()
+        try:
+            yield Session(_join(address)) if address else Session(_embed(dashboard), token)
+        finally:
+            ray.shutdown()
+
+
+def _reload_token() -> None:
+    AuthenticationTokenLoader.instance().reset_cache()
+    ray._raylet.Config.initialize("")
+
+
+def largest_node() -> tuple[int, int]:
+    """The CPUs, and at most one GPU, that a stage of a build should ask for."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    gpus, cpus = max((min(1, node.get("GPU", 0)), node.get("CPU", 0)) for node in nodes)
+    return int(cpus), int(gpus)

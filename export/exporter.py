@@ -1,0 +1,148 @@
+"""The one exporter. Tokens are packed end to end, and padded only to pass through attention."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from onnx import TensorProto
+from torch import Tensor, nn
+
+from hedgerow.export.graph import Graph
+from hedgerow.export.weights import Product, Reach, quantise
+from hedgerow.runtime.bundle import EMBEDDINGS
+from hedgerow.runtime.routing import HEADS
+from hedgerow.training.examples import infer
+from hedgerow.training.heads import EXPERTS, TAU, Heads
+from hedgerow.training.transformer import Activation, Sublayer, Transformer
+
+Reaches = Mapping[nn.Module, Reach]
+
+
+def _tables(model: Transformer) -> list[np.ndarray]:
+    words, scales = quantise(model.words.cpu().numpy(), 1, 127)
+    return [model.positions.cpu().numpy(), scales, words]
+
+
+def embeddings_file(model: Transformer) -> bytes:
+    return b"".join(table.tobytes() for table in _tables(model))
+
+
+def measure_reaches(model: Transformer, ids: Sequence[Sequence[int]]) -> Reaches:
+    reaches: dict[nn.Module, Reach] = {}
+
+    def note(module: nn.Module, _inputs: object, x: Tensor) -> None:
+        low, high = (extreme.cpu().numpy() for extreme in x.flatten(0, 1).aminmax(dim=0))
+        old = reaches.get(module, Reach(low, high))
+        reaches[module] = Reach(np.minimum(old.low, low), np.maximum(old.high, high))
+
+    hooks = [tap.register_forward_hook(note) for s in model.sublayers for tap in (s.entering, s.leaving)]
+    for length in {len(row) for row in ids}:  # equal lengths, so that no padding is measured
+        infer(model, [row for row in ids if len(row) == length])
+    for hook in hooks:
+        hook.remove()
+    return reaches
+
+
+def _activate(g: Graph, x: str, name: Activation) -> str:
+    if name.startswith("gelu"):
+        return g("Gelu", x, approximate="tanh" if name == "gelu_tanh" else "none")
+    return g(name.title(), x)
+
+
+def _normalise(g: Graph, x: str, norm: nn.LayerNorm) -> str:
+    return g("LayerNormalization", x, norm.weight, norm.bias, epsilon=norm.eps)
+
+
+class _Body:
+    """Mirrors `Transformer.features`, on [tokens, hidden]."""
+
+    def __init__(self, g: Graph, model: Transformer, reaches: Reaches) -> None:
+        self.g, self.model, self.reaches = g, model, reaches
+        flat = g("Reshape", "attention_mask", [-1])
+        self.real = g("Reshape", g("NonZero", flat), [-1])  # where each packed token sits in the grid
+        # Which packed token fills each cell of the grid. Padding repeats the text's last token.
+        self.grid = g("Reshape", g("Sub", g("CumSum", flat, 0), 1), g("Shape", "attention_mask"))
+        self.pooled = g("Gather", self.grid, -1 if model.family.decoder else 0, axis=1)
+        self.mask = g("Cast", "attention_mask", to=TensorProto.INT32)
+
+    def features(self) -> str:
+        g, model = self.g, self.model
+        x = self._embeddings()
+        x = x if model.family.decoder else _normalise(g, x, model.norm)
+        for i, sublayer in enumerate(model.sublayers):
+            x = self._sublayer(x, sublayer, last=i == model.last_attention)
+        x = _normalise(g, x, model.norm) if model.family.decoder else x
+        if model.pooler is None:
+            return x
+        return _activate(
+            g, Product(g, x, None)(model.pooler.weight, model.pooler.bias), model.pooler_activation
+        )
+
+    def _embeddings(self) -> str:
+        g, tables = self.g, _tables(self.model)
+        offsets = np.cumsum([0, *(table.nbytes for table in tables)])
+        positions, scales, words = (
+            g.external(t, EMBEDDINGS, int(at)) for t, at in zip(tables, offsets, strict=False)
+        )
+        ids = g("Gather", g("Reshape", "input_ids", [-1]), self.real)
+        vectors = g("Mul", g("Cast", g("Gather", words, ids), to=TensorProto.FLOAT), g("Gather", scales, ids))
+        return g(
+            "Add", vectors, g("Gather", positions, g("Mod", self.real, g("Shape", "input_ids", start=1)))
+        )
+
+    def _sublayer(self, x: str, sublayer: Sublayer, last: bool) -> str:
+        g, family = self.g, self.model.family
+        residual = g("Gather", x, self.pooled) if last else x
+        if sublayer.width:
+            x = _normalise(g, x, sublayer.norm) if family.decoder else x
+            inner = Product(g, x, self.reaches.get(sublayer.entering))
+            if sublayer.attends:
+                units = self._attend(inner, sublayer, last)
+            else:
+                units = _activate(g, inner(sublayer.inner[0], sublayer.inner_bias[0]), family.activation)
+            update = Product(g, units, self.reaches.get(sublayer.leaving))(
+                sublayer.outer, sublayer.outer_bias
+            )
+        else:
+            update = g.constant(sublayer.outer_bias)
+        x = g("Add", residual, update)
+        return x if family.decoder else _normalise(g, x, sublayer.norm)
+
+    def _attend(self, inner: Product, sublayer: Sublayer, last: bool) -> str:
+        g, family = self.g, self.model.family
+        queries = g("Unsqueeze", self.pooled, [1]) if last else self.grid
+        query, key, value = (
+            g("Gather", inner(sublayer.inner[part], sublayer.inner_bias[part]), cells)
+            for part, cells in enumerate([queries, self.grid, self.grid])
+        )
+        attention = partial(
+            g, "MultiHeadAttention", query, key, value, num_heads=sublayer.width // family.head_size
+        )
+        mixed = attention(unidirectional=1) if family.decoder and not last else attention("", self.mask)
+        mixed = g("Reshape", mixed, [-1, sublayer.width])
+        return mixed if last else g("Gather", mixed, self.real)
+
+
+def _heads(g: Graph, features: str, heads: Heads) -> str:
+    """Mirrors `Heads.forward`."""
+    outputs = []
+    for expert in heads.experts:
+        x = features
+        for layer in expert:
+            x = g("Add", g("MatMul", x, layer.weight), layer.bias)
+            x = x if layer is expert[-1] else g("Relu", x)
+        outputs.append(x)
+    votes = g("Transpose", g("Div", g("Sum", *outputs), float(EXPERTS)), perm=[1, 0, 2])
+    seen = g("Concat", g("Flatten", votes), features, axis=1)
+    gate = g("Unsqueeze", g("Gemm", seen, heads.gate.weight, heads.gate.bias, transB=1), [1])
+    shares = g("Softmax", g("Div", g("Add", gate, "noise"), TAU))
+    return g("Div", g("MatMul", shares, votes), heads.temperature)
+
+
+@torch.no_grad()
+def export(model: Transformer, heads: Heads, reaches: Reaches) -> bytes:
+    """Products that have a reach run in int8, and the others in float. Weights are int8 either way."""
+    g = Graph()
+    logits = _heads(g, _Body(g, model, reaches).features(), heads)
+    return g.model(logits, HEADS, model.classifier.out_features)

@@ -1,0 +1,56 @@
+"""Export, and prove on validation texts that the file still is the model."""
+
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from hedgerow.export.exporter import embeddings_file, export, measure_reaches
+from hedgerow.metrics import Floats, softmax
+from hedgerow.runtime.bundle import EMBEDDINGS
+from hedgerow.runtime.routing import gumbel_noise
+from hedgerow.runtime.tokens import Windows
+from hedgerow.runtime.version import Version
+from hedgerow.training.heads import Heads
+from hedgerow.training.transformer import Transformer
+
+MOST_DRIFT = 0.03  # the mean, over texts, of the largest change in a score
+MOST_UPSETS = 0.01  # the share of texts where a score moves by over 0.25
+DRAWS = 4
+
+
+@dataclass(frozen=True)
+class Exported:
+    file: bytes
+    precision: str
+    logits: Floats  # [texts, 1 + draws, classes]
+    drift: float
+    seconds: float  # of one core, for each text
+
+
+def checked_export(
+    model: Transformer,
+    heads: Heads,
+    calibration: Sequence[Sequence[int]],
+    texts: Sequence[Windows],
+    expected: Floats,
+    flagged: Sequence[int],
+) -> Exported | None:
+    """In int8 if that keeps the `expected` logits, else with float products, else not at all."""
+    noise = gumbel_noise(len(texts), np.random.default_rng(0), DRAWS)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, EMBEDDINGS).write_bytes(embeddings_file(model))
+        for precision, reaches in (("int8", measure_reaches(model, calibration)), ("float", {})):
+            (path := Path(folder, f"{precision}.onnx")).write_bytes(file := export(model, heads, reaches))
+            onnx.checker.check_model(path)
+            version, start = Version(path), time.process_time()
+            logits = version.logits(texts, noise, flagged)
+            seconds = (time.process_time() - start) / len(texts)
+            moved = np.abs(softmax(logits[:, 0]) - softmax(expected)).max(1)
+            if moved.mean() <= MOST_DRIFT and (moved > 0.25).mean() <= MOST_UPSETS:
+                return Exported(file, precision, logits, float(moved.mean()), seconds)
+    return None

@@ -1,0 +1,30 @@
+"""Small, fast text classifiers that are hard to evade.
+
+Each name is imported when first used, so `hedgerow.load` brings in neither torch nor Ray.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hedgerow.errors import UserError
+
+if TYPE_CHECKING:
+    from hedgerow.pipeline.api import audit, build
+    from hedgerow.runtime.classifier import Classifier, Prediction, load
+    from hedgerow.umps import clean
+
+_HOMES = {
+    "audit": "pipeline.api",
+    "build": "pipeline.api",
+    "clean": "umps",
+    "load": "runtime.classifier",
+    "Classifier": "runtime.classifier",
+    "Prediction": "runtime.classifier",
+}
+__all__ = ["Classifier", "Prediction", "UserError", "audit", "build", "clean", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hedgerow' has no attribute {name!r}")
+    return getattr(import_module(f"hedgerow.{_HOMES[name]}"), name)

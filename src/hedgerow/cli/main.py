@@ -1,0 +1,114 @@
+"""The `hedgerow` command: its options. Nothing heavy is imported until a command runs."""
+
+import argparse
+import os
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from hedgerow.config import DEFAULT_BASE
+from hedgerow.errors import UserError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message} (see {self.prog} --help).")
+
+
+def percentages(text: str) -> list[int]:
+    return [int(part.strip().removesuffix("%")) for part in text.split(",")]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="hedgerow", description="Build, serve and audit text classifiers that are hard to evade."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, *positionals: str) -> argparse.ArgumentParser:
+        helps = {
+            "bundle": "a folder that `hedgerow build` wrote",
+            "data": "labelled texts: CSV, TSV, JSON Lines, Parquet or xlsx",
+            "file": "a table of texts, or - for one text a line on standard input",
+            "target": "a bundle, the URL of a /predict endpoint, or a Hugging Face classifier",
+        }
+        own = commands.add_parser(name, help=purpose, description=purpose)
+        for positional in positionals:
+            own.add_argument(positional, metavar=positional.upper(), help=helps[positional])
+        if {"data", "file"} & set(positionals):
+            own.add_argument("--text-column", metavar="C", help="found by itself when only one makes sense")
+            own.add_argument("--json", action="store_true", help="write JSON")
+        if "data" in positionals:
+            own.add_argument("--label-column", metavar="C", help="likewise")
+        if "file" in positionals:
+            own.add_argument(
+                "--out",
+                type=Path,
+                metavar="PATH",
+                help="a .csv, .jsonl or .parquet file (default: CSV on stdout)",
+            )
+        if name in ("build", "predict", "evaluate", "audit"):
+            own.add_argument("--seed", type=int, default=0, metavar="N")
+        if name in ("build", "audit"):
+            own.add_argument(
+                "--flag",
+                default="",
+                metavar="LABELS",
+                help="the labels that evaders try to avoid, such as spam",
+            )
+        if name in ("build", "audit", "serve"):
+            own.add_argument(
+                "--address", metavar="RAY", help="a Ray cluster to join (default: a private one)"
+            )
+        return own
+
+    build = command("build", "train, compress and export a classifier", "data")
+    build.add_argument("--out", required=True, metavar="BUNDLE", help="the folder to write")
+    build.add_argument(
+        "--base", default=DEFAULT_BASE, metavar="MODEL", help="a hub name or a folder (default: %(default)s)"
+    )
+    build.add_argument(
+        "--rates",
+        type=percentages,
+        metavar="30,50,65",
+        help="percentages to cut (default: as many as --max-drop allows)",
+    )
+    build.add_argument(
+        "--max-drop",
+        type=float,
+        default=1.0,
+        metavar="POINTS",
+        help="macro F1 that cutting may cost (default: 1)",
+    )
+    build.add_argument("--validation", metavar="FILE", help="your own validation split")
+    build.add_argument("--minutes", type=float, metavar="N", help="train less, to finish in about this time")
+    build.add_argument("--plain", action="store_true", help="only fine-tune, with no defence, for comparison")
+
+    command("predict", "label each text of a file", "bundle", "file")
+    command("evaluate", "accuracy and F1, per class and per version", "bundle", "data")
+
+    serve = command("serve", "answer over HTTP", "bundle")
+    serve.add_argument("--host", default="127.0.0.1", metavar="H", help="default: %(default)s")
+    serve.add_argument("--port", type=int, default=8000, metavar="P", help="default: %(default)s")
+
+    clean = command("clean", "show what UMPS makes of each text", "file")
+    clean.add_argument("--bundle", help="use this bundle's vocabulary and settings")
+    return parser
+
+
+def main() -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        options = vars(_parser().parse_args())
+        return import_module(f"hedgerow.cli.{options.pop('command')}").run(**options) or 0
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # a reader such as `head` has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

@@ -1,0 +1,1 @@
+"""Algorithm 3: search, cut, zero and freeze, retrain, and keep or roll back."""

@@ -1,0 +1,81 @@
+"""What a particle means, and the smaller model that it stands for."""
+
+import copy
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from hedgerow.compression.ranking import Ranking
+from hedgerow.compression.zeroing import spread, zero_smallest
+from hedgerow.swarm.rules import Array
+from hedgerow.training.transformer import Sublayer, Transformer
+
+REACH = 3.0  # a particle can scale a sublayer's worth by up to e³ either way
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The choices open on one rung.
+
+    A particle has three numbers for each sublayer that is left: how much to favour its units, and
+    its shares of positive and of negative zeros. All zeros is the greedy solution.
+    """
+
+    model: Transformer
+    rankings: list[Ranking | None]
+    weights: int  # how many block weights may stay
+    sparsity: float
+
+    @property
+    def dimensions(self) -> int:
+        return 3 * sum(ranking is not None for ranking in self.rankings)
+
+    def widths(self, particle: Array) -> list[int]:
+        """Units are kept in order of worth until the weights run out, so every particle meets the rate."""
+        sublayers = self.model.sublayers
+        left = [(i, ranking) for i, ranking in enumerate(self.rankings) if ranking]
+        units = [
+            (worth * np.exp(REACH * favour), i, ranking.unit)
+            for (i, ranking), favour in zip(left, particle[: len(left)], strict=True)
+            for worth in ranking.worth
+        ]
+        units.sort(reverse=True)
+        # With no head at all, the pooled token could not read the text.
+        head = next(n for n, (_, i, _) in enumerate(units) if sublayers[i].attends)
+        widths, room = [0] * len(sublayers), self.weights
+        for n, (_, i, unit) in enumerate([units.pop(head), *units]):
+            unit = min(unit, sublayers[i].width - widths[i])
+            if n == 0 or unit * sublayers[i].column_weights <= room:
+                widths[i] += unit
+                room -= unit * sublayers[i].column_weights
+        return widths
+
+    @torch.no_grad()
+    def apply(self, particle: Array) -> Transformer:
+        model, widths = self.model, self.widths(particle)
+        narrowed = list(map(_narrow, model.sublayers, self.rankings, widths))
+        left = [s for s, ranking in zip(narrowed, self.rankings, strict=True) if ranking]
+        sizes = torch.tensor([float(s.width * s.column_weights) for s in left])
+        offsets = torch.tensor(particle, dtype=torch.float32).view(3, -1)[1:]
+        positive, negative = (spread(each, sizes, self.sparsity).tolist() for each in offsets)
+        for sublayer, *shares in zip(left, positive, negative, strict=True):
+            for matrix in (*sublayer.inner, sublayer.outer):
+                zero_smallest(matrix, *shares)
+        # A copy of everything but the embedding tables, which no version changes.
+        shared = {id(model.words): model.words, id(model.positions): model.positions}
+        return copy.deepcopy(model, {**shared, id(model.chain): nn.ModuleList(narrowed)})
+
+
+def _narrow(sublayer: Sublayer, ranking: Ranking | None, width: int) -> Sublayer:
+    if ranking is None or width == sublayer.width:
+        return copy.deepcopy(sublayer)
+    order, mean, factor, projected = (
+        torch.tensor(x, device=sublayer.outer.device)
+        for x in (ranking.order, ranking.mean, ranking.factor[:width, :width], ranking.projected[:width])
+    )
+    outer = torch.linalg.solve_triangular(factor.T, projected, upper=True).T
+    bias = sublayer.outer_bias + sublayer.outer @ mean[order.argsort()] - outer @ mean[:width]
+    kept, norm = order[:width], copy.deepcopy(sublayer.norm)
+    return Sublayer(sublayer.inner[:, kept], sublayer.inner_bias[:, kept], outer, bias, norm)

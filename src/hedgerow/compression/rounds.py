@@ -1,0 +1,54 @@
+"""One round of Algorithm 3: from one rung of the ladder to the next."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hedgerow.compression.cutting import Cut
+from hedgerow.compression.fitness import Fitness
+from hedgerow.compression.ranking import rank
+from hedgerow.metrics import Floats
+from hedgerow.swarm.search import Advance, Loss, SwarmConfig, minimise
+from hedgerow.training.examples import BATCH
+from hedgerow.training.judging import whole_text_logits
+from hedgerow.training.loop import best_device
+from hedgerow.training.objective import Task, fit
+from hedgerow.training.transformer import Transformer
+
+RANKING_TEXTS = 256
+
+
+@dataclass(frozen=True)
+class Round:
+    rate: int
+    weights: int  # how many block weights that leaves
+    sparsity: float
+    swarm: SwarmConfig
+    steps: int
+
+
+@dataclass(frozen=True)
+class Rung:
+    rate: int
+    model: Transformer
+    logits: Floats  # on the validation split
+
+
+def prepare_search(model: Transformer, task: Task, plan: Round) -> Fitness:
+    rng = np.random.default_rng([task.seed, plan.rate])
+    rankings = rank(
+        model.to(best_device()), task.tokenizer, task.train.balanced(RANKING_TEXTS, rng).texts, task.seed
+    )
+    segments = [task.train.balanced(BATCH, rng) for _ in range(plan.swarm.segments)]
+    return Fitness(Cut(model.cpu(), rankings, plan.weights, plan.sparsity), task.tokenizer, segments)
+
+
+def compress_round(model: Transformer, task: Task, plan: Round, host: Callable[[Loss], Advance]) -> Rung:
+    """`host` says where the swarm's subpopulations run."""
+    fitness = prepare_search(model, task, plan)
+    particle, _ = minimise(host(fitness), np.zeros(fitness.cut.dimensions), plan.swarm)
+    cut = fitness.cut.apply(particle).to(best_device())
+    fit(cut, task, task.train, plan.steps, f"{plan.rate}% cut", seed=task.seed + plan.rate)
+    logits = whole_text_logits(cut, task, task.validation.texts)
+    return Rung(plan.rate, cut.cpu(), logits)

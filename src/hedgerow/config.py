@@ -1,0 +1,52 @@
+"""Everything that a build can be told, validated once at the top. Each room takes its own part."""
+
+from dataclasses import dataclass, field
+
+from hedgerow.errors import UserError
+
+DEFAULT_BASE = "intfloat/e5-small-v2"
+LADDER = (30, 50, 65, 75, 80, 85, 90)
+VERSIONS = 3
+POLICIES = ("settle", "random", "vote")
+
+
+def require(holds: bool, message: str) -> None:
+    if not holds:
+        raise UserError(message)
+
+
+@dataclass(frozen=True)
+class DataConfig:
+    text_column: str | None = None
+    label_column: str | None = None
+    flag: tuple[str, ...] = ()  # the labels that evaders try to avoid
+    validation: str | None = None  # a file to use in place of a split
+
+
+@dataclass(frozen=True)
+class CompressionConfig:
+    rates: tuple[int, ...] | None = None  # percentages; none climbs the ladder and chooses
+    max_drop: float = 1.0  # points of macro F1
+    sparsity: float = 0.2  # P1 and P2: the share of the weights left that is zeroed
+
+    def __post_init__(self) -> None:
+        if self.rates is not None:
+            require(1 <= len(self.rates) <= VERSIONS, "--rates takes one to three rates, such as 30,50,65.")
+            require(all(0 <= r <= 95 for r in self.rates), "each of --rates is a percentage from 0 to 95.")
+        require(0 <= self.max_drop <= 100, "--max-drop is in points, from 0 to 100.")
+        require(0 <= self.sparsity < 1, "sparsity is a share, from 0 to below 1.")
+
+
+@dataclass(frozen=True)
+class BuildConfig:
+    base: str = DEFAULT_BASE
+    data: DataConfig = field(default_factory=DataConfig)
+    compression: CompressionConfig = field(default_factory=CompressionConfig)
+    plain: bool = False
+    minutes: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require(self.minutes is None or self.minutes > 0, "--minutes must be above 0.")
+        require(0 <= self.seed < 2**32, "--seed is a whole number from 0 to 4294967295.")
+        require(not (self.plain and self.compression.rates), "--plain cuts nothing, so it takes no --rates.")

@@ -1,0 +1,1 @@
+"""Reading users' tables, finding their texts and labels, and splitting them."""

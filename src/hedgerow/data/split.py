@@ -1,0 +1,44 @@
+"""The validation split and the versions' partitions, both stratified."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.int64]
+
+VALIDATION_SHARE, FEWEST_HELD, MOST_HELD = 0.1, 150, 2000
+RARE = 150  # a class with fewer rows goes whole into every partition
+
+
+def validation_split(cleaned: Sequence[str], classes: Rows, seed: int, given: int = 0) -> tuple[Rows, Rows]:
+    """Training rows and validation rows. Texts that are equal after cleaning stay together.
+
+    Small files hold out up to a fifth. Every class keeps at least one text on each side, if it has two.
+    The last `given` rows, if any, are the user's own split, and their copies leave the training rows.
+    """
+    keys = [" ".join(text.casefold().split()) for text in cleaned]
+    index: dict[str, int] = {}
+    first = np.array([index.setdefault(key, row) for row, key in enumerate(keys)])
+    if given:
+        own = np.arange(len(keys) - given, len(keys))
+        return np.flatnonzero(~np.isin(first, first[own])), own
+    groups = np.unique(first)
+    share = min(0.2, max(VALIDATION_SHARE, FEWEST_HELD / len(groups)), MOST_HELD / len(groups))
+    rng, held = np.random.default_rng(seed), []
+    for label in np.unique(classes):
+        own = rng.permutation(groups[classes[groups] == label])
+        # A rare class needs enough held out for a lost recall to show.
+        wanted = max(round(share * len(own)), min(30, len(own) // 5), 1)
+        held += list(own[: min(wanted, len(own) - 1)])
+    validating = np.isin(first, held)
+    return np.flatnonzero(~validating), np.flatnonzero(validating)
+
+
+def partition(classes: Rows, part: int, parts: int, seed: int) -> Rows:
+    """One of Eq. 12's D₁, D₂ and D₃."""
+    rng, rows = np.random.default_rng(seed), []
+    for label in np.unique(classes):
+        own = rng.permutation(np.flatnonzero(classes == label))
+        rows.append(own if len(own) < RARE else own[part::parts])
+    return np.sort(np.concatenate(rows))

@@ -1,0 +1,1 @@
+"""The character and word edits that training and the attacks share."""

@@ -1,0 +1,1 @@
+"""Putting the stages of a build, or of an audit, in order."""

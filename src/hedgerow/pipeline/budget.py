@@ -1,0 +1,91 @@
+"""How much work each stage gets. It is counted in steps, so that a seed gives one result anywhere."""
+
+import copy
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from hedgerow.config import LADDER, VERSIONS, BuildConfig
+from hedgerow.swarm.search import RULES, SwarmConfig
+from hedgerow.training.examples import BATCH
+from hedgerow.training.loop import best_device
+from hedgerow.training.objective import Task, fit
+from hedgerow.training.transformer import Transformer
+
+REFERENCE_ROWS = 8000  # the steps below suit this many rows, and grow with their square root
+DENSE_STEPS, CLEAN_SHARE = 350, 0.15
+RUNG_STEPS, MOST_RUNG_STEPS = 42, 160  # a step is cheaper on a smaller model, so it gets more of them
+FINISHING_SHARE = 0.4
+LEAST_EFFORT = 0.05
+
+
+@dataclass(frozen=True)
+class Budget:
+    effort: float
+    seconds: float = 0.0  # the estimate
+
+    @property
+    def dense_steps(self) -> int:
+        return round(DENSE_STEPS * self.effort)
+
+    @property
+    def clean_steps(self) -> int:
+        return round(CLEAN_SHARE * self.dense_steps)
+
+    @property
+    def taught_texts(self) -> int:
+        return max(600, round(REFERENCE_ROWS * self.effort))
+
+    def rung_steps(self, rate: int) -> int:
+        return max(2, round(self.effort * min(RUNG_STEPS / (1 - rate / 100), MOST_RUNG_STEPS)))
+
+    def finishing_steps(self, rate: int) -> int:
+        return max(2, round(FINISHING_SHARE * self.rung_steps(rate)))
+
+    def swarm(self, seed: int) -> SwarmConfig:
+        iterations = int(np.clip(round(3 * self.effort), 1, 8))
+        return SwarmConfig(3, iterations, segments=1 if self.effort < 0.5 else 2, spread=0.25, seed=seed)
+
+    def cost(self, config: BuildConfig, task: Task) -> float:
+        """In clean training steps of the dense model. An inference pass over a batch is a third of one."""
+        checks = len(task.validation) / BATCH / 3
+        if config.plain:
+            return self.dense_steps + 4 * checks
+        total = 1.9 * self.dense_steps - 0.9 * self.clean_steps + checks + 6
+        total += min(self.taught_texts, len(task.train)) / BATCH / 3
+        swarm, rates = self.swarm(0), sorted(config.compression.rates or LADDER)
+        evaluations = (
+            RULES * swarm.particles * (swarm.iterations + 1) * swarm.segments * (swarm.segments + 1) / 2
+        )
+        for rate in filter(None, rates):
+            total += (1.1 - rate / 100) * (1.9 * self.rung_steps(rate) + evaluations / 2 + checks + 14)
+        trials = rates * VERSIONS if config.compression.rates else rates[1:]
+        for rate in trials[: VERSIONS + (not config.compression.rates)]:
+            total += (1.1 - rate / 100) * (1.9 * self.finishing_steps(rate) + 3 * checks + 14)
+        return total
+
+
+def _step_seconds(model: Transformer, task: Task) -> float:
+    model, sample = (
+        copy.deepcopy(model).to(best_device()),
+        task.train.balanced(3 * BATCH, np.random.default_rng(0)),
+    )
+    fit(model, task, sample, 1, "timing", seed=0, clean_steps=1)
+    start = time.perf_counter()
+    fit(model, task, sample, 3, "timing", seed=0, clean_steps=3)
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return (time.perf_counter() - start) / 3
+
+
+def plan_budget(model: Transformer, task: Task, config: BuildConfig) -> Budget:
+    """Time a few steps, estimate the whole, and shrink the effort until it fits `--minutes`."""
+    step, overhead = _step_seconds(model, task), 20 if config.plain else 45
+    budget = Budget(float(np.clip(np.sqrt(len(task.train) / REFERENCE_ROWS), 0.15, 3)))
+    while True:
+        budget = replace(budget, seconds=overhead + step * budget.cost(config, task))
+        if config.minutes is None or budget.seconds <= 60 * config.minutes or budget.effort < LEAST_EFFORT:
+            return budget
+        budget = Budget(0.97 * budget.effort)

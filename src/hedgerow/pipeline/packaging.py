@@ -1,0 +1,89 @@
+"""What goes into a bundle: the manifest's figures, the model card and the sweep's plot."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+
+from hedgerow.config import BuildConfig
+from hedgerow.export.exporter import embeddings_file
+from hedgerow.metrics import Ints, drop_interval, quality
+from hedgerow.pipeline.card import model_card, sweep_plot
+from hedgerow.runtime.bundle import CARD, EMBEDDINGS, PLOT, TOKENIZER, write_bundle
+from hedgerow.runtime.tokens import first_windows
+from hedgerow.training.dense import Dense
+from hedgerow.training.examples import infer
+from hedgerow.training.judging import Gate
+from hedgerow.tune.choosing import Choice
+from hedgerow.tune.trial import Candidate
+
+
+def _figures(gate: Gate, verdicts: Ints) -> dict[str, Any]:
+    figures = quality(gate.truth, verdicts, gate.classes)
+    return {"accuracy": figures.accuracy, "macro_f1": figures.macro_f1, "recall": figures.recall}
+
+
+def _describe(candidate: Candidate, gate: Gate) -> dict[str, Any]:
+    exported = candidate.exported
+    return {
+        "rate": candidate.rate,
+        "widths": candidate.widths,
+        "zeros": candidate.zeros,
+        "precision": exported.precision,
+        "drift": exported.drift,
+        "bytes": len(exported.file),
+        "texts_per_core_second": 1 / exported.seconds,
+        **_figures(gate, candidate.verdicts),
+    }
+
+
+def _describe_dense(dense: Dense, gate: Gate) -> dict[str, Any]:
+    ids, start = (
+        first_windows(dense.task.tokenizer, dense.task.validation.texts[:: max(1, len(gate.truth) // 128)]),
+        time.process_time(),
+    )
+    infer(dense.model, ids)
+    return {
+        "bytes": sum(tensor.nbytes for tensor in dense.model.state_dict().values()),
+        "texts_per_core_second": len(ids) / (time.process_time() - start),
+        **_figures(gate, gate.dense),
+    }
+
+
+def package(
+    out: Path, config: BuildConfig, dense: Dense, gate: Gate, choice: Choice, tried: Sequence[Candidate]
+) -> None:
+    task, names = dense.task, [f"v{n + 1}" for n in range(len(choice.versions))]
+    recorded = asdict(config)
+    # A bundle travels, and the builder's folders are nobody else's business.
+    recorded["base"] = Path(config.base).resolve().name if Path(config.base).is_dir() else config.base
+    recorded["data"]["validation"] = config.data.validation and Path(config.data.validation).name
+    manifest = {
+        "labels": task.labels,
+        "flag": [task.labels[label] for label in task.flagged],
+        "config": recorded,
+        "window": task.tokenizer.truncation["max_length"],
+        "margin": choice.margin,
+        "versions": [
+            {"name": name, **_describe(v, gate)} for name, v in zip(names, choice.versions, strict=True)
+        ],
+        "dense": _describe_dense(dense, gate),
+        "together": {
+            "validation_texts": len(gate.truth),
+            "drop": gate.drop(choice.verdicts.classes),
+            "drop_interval": drop_interval(gate.truth, gate.dense, choice.verdicts.classes, gate.classes),
+            "close_calls": float(choice.verdicts.close.mean()),
+            "bytes": len(embeddings := embeddings_file(dense.model))
+            + sum(len(v.exported.file) for v in choice.versions),
+            **_figures(gate, choice.verdicts.classes),
+        },
+        "sweep": [_describe(candidate, gate) for candidate in tried],
+        "vocabulary": task.vocabulary,
+    }
+    models = {
+        f"{name}.onnx": version.exported.file for name, version in zip(names, choice.versions, strict=True)
+    }
+    models |= {EMBEDDINGS: embeddings, TOKENIZER: task.tokenizer.to_str().encode()}
+    write_bundle(out, manifest, models, {CARD: model_card(manifest).encode(), PLOT: sweep_plot(manifest)})

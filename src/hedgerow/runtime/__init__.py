@@ -1,0 +1,1 @@
+"""Bundles, ONNX inference and routing. Nothing here needs torch, transformers or Ray."""

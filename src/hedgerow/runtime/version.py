@@ -1,0 +1,67 @@
+"""One exported model in ONNX Runtime."""
+
+import operator
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from hedgerow.metrics import Floats
+from hedgerow.runtime.tokens import Windows, packs, pad, per_text
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when the library loads
+
+import onnxruntime  # noqa: E402
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _streams(_process: int) -> ThreadPoolExecutor:
+    """A stream for each core beats one call spread over all. Threads do not survive a fork."""
+    return ThreadPoolExecutor(cores(), "hedgerow")
+
+
+class Version:
+    def __init__(self, path: Path, threads: int = 1) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        options.enable_mem_pattern = False  # every pack has a new shape
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+    def run(self, ids: Sequence[Sequence[int]], noise: Floats) -> Floats:
+        padded, mask = pad(ids)
+        feed = {"input_ids": padded, "attention_mask": mask, "noise": noise}
+        return np.asarray(self.session.run(None, feed)[0])
+
+    def logits(self, texts: Sequence[Windows], noise: Floats, flagged: Sequence[int] = ()) -> Floats:
+        """[texts, draws, classes], from noise [texts, draws, heads]."""
+        return run_all([(self, texts, noise)], flagged)[0]
+
+
+def run_all(
+    jobs: Sequence[tuple[Version, Sequence[Windows], Floats]], flagged: Sequence[int]
+) -> list[Floats]:
+    """The logits of several versions, with all their packs sharing the cores."""
+    calls, layouts = [], []
+    for version, texts, noise in jobs:
+        ids = [window for windows in texts for window in windows]
+        noise = noise if len(ids) == len(texts) else noise.repeat(list(map(len, texts)), 0)
+        layouts.append(groups := list(packs(ids)))
+        calls += [partial(version.run, [ids[row] for row in rows], noise[rows]) for rows in groups]
+    outputs = iter((_streams(os.getpid()).map if len(calls) > 1 else map)(operator.call, calls))
+    return [
+        per_text(
+            np.concatenate([next(outputs) for _ in groups])[np.argsort(np.concatenate(groups))],
+            texts,
+            flagged,
+        )
+        for groups, (_, texts, _) in zip(layouts, jobs, strict=True)
+    ]

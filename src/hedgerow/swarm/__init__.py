@@ -1,0 +1,1 @@
+"""BC-ExPSO on plain arrays. It minimises any function of a vector in [-1, 1]ⁿ."""

@@ -1,0 +1,75 @@
+"""How particles move: Algorithm 1's three velocity rules and Algorithm 2's controller."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Constants:
+    """Named as in the paper's Table 5. The defaults were chosen on shifted test functions."""
+
+    a: float = 0.02
+    b: float = 1.5
+    c: float = 1.5
+    d: float = -0.05
+    e: float = -0.05
+    c1: float = 0.5
+    c2: float = 2.0
+    w: float = 0.9
+    r: float = 0.9
+    k: float = 0.95
+    explore: int = 10  # t_v: iterations before the controller starts
+    leap_cap: float = 5.0
+    symmetric: bool = True  # R in [-1, 1], so that leaps favour no direction
+
+
+PRINTED = Constants(a=2, b=2, c=2, d=-1, e=-1, c1=-1, c2=2, k=0.2, leap_cap=1e100, symmetric=False)
+
+
+@dataclass(frozen=True)
+class Pace:
+    inertia: float
+    leap: float
+    limit: float
+
+
+def pace(constants: Constants, iteration: int) -> Pace:
+    """Algorithm 2: once exploring ends, the speed limit shrinks and the inertia settles."""
+    controlled, w = max(0, iteration + 1 - constants.explore), constants.w
+    for _ in range(min(controlled, 200)):
+        w = constants.r * (1 - w) / (1 + w)
+    return Pace(w, constants.a * constants.r**iteration, constants.k**controlled)
+
+
+def leap(position: Array, personal_best: Array, cap: float) -> Array:
+    """The exponential term γ, one value per particle, capped because it has a pole at the best."""
+    distance = np.linalg.norm(personal_best - position, axis=1, keepdims=True)
+    return np.exp(1 / np.maximum(distance, 1 / np.log(cap)))
+
+
+def pulls(constants: Constants, rule: int) -> tuple[float, ...]:
+    """Lines 4, 6 and 8: the pull of the personal best, global best, personal worst and global worst."""
+    c = constants
+    return ((c.b, c.c, c.d, c.e), (c.b, c.c, 0, 0), (c.c1, c.c2, 0, 0))[rule]
+
+
+def velocity(
+    constants: Constants,
+    rule: int,
+    iteration: int,
+    position: Array,
+    previous: Array,
+    landmarks: tuple[Array, Array, Array, Array],
+    rng: np.random.Generator,
+) -> Array:
+    """`landmarks` are in the order of `pulls`."""
+    now = pace(constants, iteration)
+    direction = rng.uniform(-1 if constants.symmetric else 0, 1, position.shape)
+    new = now.inertia * previous + now.leap * leap(position, landmarks[0], constants.leap_cap) * direction
+    for pull, landmark in zip(pulls(constants, rule), landmarks, strict=True):
+        new += pull * rng.random(position.shape) * (landmark - position)
+    return np.clip(new, -now.limit, now.limit)

@@ -1,0 +1,116 @@
+"""The batch-cumulative search. Subpopulations are immutable, so a lost step can simply be redone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from hedgerow.swarm.rules import Array, Constants, velocity
+
+RULES = 3
+Loss = Callable[[Array, range], float]  # a position's loss, summed over some segments of the data
+
+
+@dataclass(frozen=True)
+class SwarmConfig:
+    particles: int = 4  # in each subpopulation
+    iterations: int = 4  # on each segment
+    segments: int = 2
+    spread: float = 1.0  # how far from the start the first particles lie
+    constants: Constants = field(default_factory=Constants)
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Marks:
+    """A position for each particle, and its cumulative loss."""
+
+    positions: Array
+    losses: Array
+
+    def where(self, better: np.ndarray, other: "Marks") -> "Marks":
+        positions = np.where(better[:, None], other.positions, self.positions)
+        return Marks(positions, np.where(better, other.losses, self.losses))
+
+
+@dataclass(frozen=True)
+class Subpopulation:
+    rule: int
+    position: Array
+    velocity: Array
+    best: Marks
+    worst: Marks
+    segments: int = 0  # how many the losses cover
+
+
+@dataclass(frozen=True)
+class Step:
+    config: SwarmConfig
+    segments: int
+    iteration: int
+    best: Array
+    worst: Array
+
+
+Advance = Callable[[Sequence[Subpopulation], Step], Sequence[Subpopulation]]
+
+
+def _scatter(rule: int, start: Array, config: SwarmConfig) -> Subpopulation:
+    rng, shape = np.random.default_rng([config.seed, rule]), (config.particles, len(start))
+    position = np.clip(start + rng.uniform(-config.spread, config.spread, shape), -1, 1)
+    if rule == 0:
+        position[0] = start
+    marks = Marks(position, np.zeros(config.particles))
+    return Subpopulation(rule, position, rng.uniform(-0.1, 0.1, shape) * config.spread, marks, marks)
+
+
+def advance(group: Subpopulation, step: Step, loss: Loss) -> Subpopulation:
+    """One step of one subpopulation: take in a new segment if there is one, and otherwise move."""
+    if group.segments < step.segments:
+        # Eq. 1. Remembered positions meet the new segment too, so all compare on the same data.
+        new, known = range(group.segments, step.segments), {}
+        for position in (*group.best.positions, *group.worst.positions):
+            if position.tobytes() not in known:
+                known[position.tobytes()] = loss(position, new)
+        best, worst = (
+            replace(marks, losses=marks.losses + [known[p.tobytes()] for p in marks.positions])
+            for marks in (group.best, group.worst)
+        )
+        return replace(group, best=best, worst=worst, segments=step.segments)
+    rng = np.random.default_rng([step.config.seed, group.rule, step.iteration + 1])
+    landmarks = group.best.positions, step.best, group.worst.positions, step.worst
+    moving = velocity(
+        step.config.constants, group.rule, step.iteration, group.position, group.velocity, landmarks, rng
+    )
+    position = np.clip(group.position + moving, -1, 1)
+    now = Marks(position, np.array([loss(p, range(step.segments)) for p in position]))
+    return replace(
+        group,
+        position=position,
+        velocity=position - group.position,
+        best=group.best.where(now.losses < group.best.losses, now),
+        worst=group.worst.where(now.losses > group.worst.losses, now),
+    )
+
+
+def in_process(loss: Loss) -> Advance:
+    return lambda groups, step: [advance(group, step, loss) for group in groups]
+
+
+def _extreme(marks: Sequence[Marks], pick: Callable[[Array], np.intp]) -> tuple[Array, float]:
+    losses = np.concatenate([m.losses for m in marks])
+    index = pick(losses)
+    return np.concatenate([m.positions for m in marks])[index], float(losses[index])
+
+
+def minimise(advance_all: Advance, start: Array, config: SwarmConfig) -> tuple[Array, float]:
+    """The best position and its cumulative loss. One particle begins at `start`."""
+    groups: Sequence[Subpopulation] = [_scatter(rule, start, config) for rule in range(RULES)]
+    best, worst, lowest = start, start, np.inf
+    for segment in range(config.segments):
+        for move in range(-1, config.iterations):  # the step before the first move takes in the segment
+            iteration = segment * config.iterations + move
+            groups = advance_all(groups, Step(config, segment + 1, iteration, best, worst))
+            best, lowest = _extreme([group.best for group in groups], np.argmin)
+            worst, _ = _extreme([group.worst for group in groups], np.argmax)
+    return best, lowest

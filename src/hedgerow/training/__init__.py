@@ -1,0 +1,1 @@
+"""The prunable transformer, the SME heads and the one training loop."""

@@ -1,0 +1,44 @@
+"""Fine-tuning the dense model, which then teaches every cut one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from hedgerow.metrics import Floats
+from hedgerow.training.judging import whole_text_logits
+from hedgerow.training.loop import best_device
+from hedgerow.training.objective import Task, attack, fit
+from hedgerow.training.transformer import Transformer
+
+ATTACKED_TEXTS = 256
+
+
+@dataclass(frozen=True)
+class Dense:
+    model: Transformer
+    task: Task  # its training examples carry this model's outputs
+    logits: Floats  # on the validation split
+    attacked: list[str]  # validation texts, edited against this model
+
+
+def train_dense(model: Transformer, task: Task, steps: int, clean_steps: int, most_taught: int) -> Dense:
+    """The first `clean_steps` have no adversary: a model must know the task before its gradient helps."""
+    torch.manual_seed(task.seed)
+    model, rng = model.to(best_device()), np.random.default_rng(task.seed)
+    if steps:
+        fit(
+            model,
+            task,
+            task.train,
+            steps,
+            "dense model",
+            seed=task.seed,
+            clean_steps=clean_steps,
+            learn_words=True,
+        )
+    logits = whole_text_logits(model, task, task.validation.texts)
+    attacked = attack(model, task, task.validation.sample(ATTACKED_TEXTS, rng)) if most_taught else []
+    if most_taught:
+        task = replace(task, train=task.train.at_most(most_taught, rng).taught_by(model, task.tokenizer))
+    return Dense(model.cpu(), task, logits, attacked)

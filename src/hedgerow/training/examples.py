@@ -1,0 +1,94 @@
+"""Labelled texts on their way into the model: sampling, batching by length and tokenising."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from hedgerow.runtime.tokens import first_windows, packs, pad
+from hedgerow.training.transformer import Transformer
+
+BATCH = 32
+SORTED_TOGETHER = 24  # batches; more saves padding, fewer keeps batches more varied
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Cleaned texts and their classes, with the dense model's outputs once there is one."""
+
+    texts: list[str]
+    classes: NDArray[np.int64]
+    teacher_features: NDArray[np.float32] | None = None
+    teacher_logits: NDArray[np.float32] | None = None
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, rows: NDArray[np.int64]) -> "Examples":
+        features, logits = self.teacher_features, self.teacher_logits
+        return Examples(
+            [self.texts[row] for row in rows],
+            self.classes[rows],
+            None if features is None else features[rows],
+            None if logits is None else logits[rows],
+        )
+
+    def sample(self, size: int, rng: np.random.Generator) -> "Examples":
+        return self.take(rng.permutation(len(self))[:size])
+
+    def balanced(self, size: int, rng: np.random.Generator) -> "Examples":
+        """A sample in the mix of classes that training uses."""
+        return self.take(np.fromiter(stream(self.classes, rng), np.int64, size))
+
+    def at_most(self, size: int, rng: np.random.Generator) -> "Examples":
+        """All of them, or else a sample that thins the largest classes first."""
+        order = rng.permutation(len(self))
+        rank = np.empty(len(self), np.int64)
+        for label in np.unique(self.classes):
+            own = order[self.classes[order] == label]
+            rank[own] = np.arange(len(own)) / np.sqrt(len(own)) * len(self)
+        return self.take(np.sort(np.argsort(rank, kind="stable")[:size]))
+
+    def taught_by(self, model: Transformer, tokenizer: Tokenizer) -> "Examples":
+        features, logits = infer(model, first_windows(tokenizer, self.texts))
+        return replace(self, teacher_features=features, teacher_logits=logits)
+
+
+def stream(classes: NDArray[np.int64], rng: np.random.Generator) -> Iterator[int]:
+    """Rows without end. A class's share goes with the square root of its size, lifting rare ones."""
+    counts = np.bincount(classes)
+    repeats = np.sqrt(counts.max() / counts[classes])
+    while True:
+        whole = np.floor(repeats + rng.random(len(classes))).astype(np.int64)
+        yield from rng.permutation(np.repeat(np.arange(len(classes)), whole))
+
+
+def batches(examples: Examples, rng: np.random.Generator) -> Iterator[Examples]:
+    """Batches without end, each of texts about equally long."""
+    rows = stream(examples.classes, rng)
+    count = max(1, min(SORTED_TOGETHER, len(examples) // BATCH))
+    while True:
+        pool = sorted((next(rows) for _ in range(BATCH * count)), key=lambda r: len(examples.texts[r]))
+        for batch in rng.permutation(np.reshape(pool, (count, BATCH))):
+            yield examples.take(batch)
+
+
+def embed(model: Transformer, ids: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+    """Word vectors and the mask that `Transformer.features` takes."""
+    padded, mask = (torch.from_numpy(x).to(model.words.device) for x in pad(ids))
+    return model.words[padded], mask.bool()
+
+
+@torch.no_grad()
+def infer(
+    model: Transformer, ids: Sequence[Sequence[int]]
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Features and logits."""
+    groups = list(packs(ids, 1024))
+    parts = [model.features(*embed(model, [ids[row] for row in group])) for group in groups]
+    features = torch.cat(parts)[torch.from_numpy(np.argsort(np.concatenate(groups)))]
+    return features.cpu().numpy(), model.classifier(features).cpu().numpy()

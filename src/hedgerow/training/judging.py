@@ -1,0 +1,53 @@
+"""Comparing a model with the dense one on the validation split."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow.metrics import Floats, Ints, quality
+from hedgerow.runtime.tokens import per_text, tokenize
+from hedgerow.training.examples import infer
+from hedgerow.training.objective import Task
+from hedgerow.training.transformer import Transformer
+
+RECALL_CAP = 0.1
+HOPELESS = 2.5  # points past --max-drop, more than finishing and voting win back
+
+
+def whole_text_logits(model: Transformer, task: Task, texts: Sequence[str]) -> Floats:
+    """Over all of each text's windows, as a bundle scores it."""
+    windows = tokenize(task.tokenizer, texts)
+    _, logits = infer(model, [window for text in windows for window in text])
+    return per_text(logits[:, None], windows, task.flagged)[:, 0]
+
+
+@dataclass(frozen=True)
+class Gate:
+    truth: Ints
+    dense: Ints  # the dense model's verdicts
+    classes: int
+    max_drop: float
+
+    def drop(self, verdicts: Ints) -> float:
+        """Points of macro F1 lost. Accuracy would not notice a rare class going missing."""
+        before, after = (quality(self.truth, v, self.classes).macro_f1 for v in (self.dense, verdicts))
+        return 100 * (before - after)
+
+    def hits(self, verdicts: Ints) -> Ints:
+        return np.bincount(self.truth[verdicts == self.truth], minlength=self.classes)
+
+    def keeps_recall(self, verdicts: Ints) -> bool:
+        """No class loses over a tenth of its recall. A tiny one may lose three texts, but not most."""
+        had, support = self.hits(self.dense), np.bincount(self.truth, minlength=self.classes)
+        allowed = np.maximum(RECALL_CAP * support, np.minimum(3, had // 2))
+        return bool((had - self.hits(verdicts) <= allowed).all())
+
+    def abandons_a_class(self, verdicts: Ints) -> bool:
+        """Whether it finds under half of what the dense model finds of some class."""
+        had = self.hits(self.dense)
+        return bool(((had >= 2) & (2 * self.hits(verdicts) < had)).any())
+
+    def hopeless(self, verdicts: Ints) -> bool:
+        return self.drop(verdicts) > self.max_drop + HOPELESS or self.abandons_a_class(verdicts)

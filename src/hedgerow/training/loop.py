@@ -1,0 +1,65 @@
+"""The one training loop."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from hedgerow.progress import track
+
+Batch = TypeVar("Batch")
+WARM_UP = 0.08
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def train(
+    module: nn.Module,
+    losses: Callable[[Batch], Iterable[Tensor]],
+    batches: Iterable[Batch],
+    steps: int,
+    learning_rate: float,
+    *,
+    sparse: Sequence[Tensor] = (),
+    faster: Sequence[tuple[Tensor, float]] = (),
+    name: str = "training",
+) -> None:
+    """AdamW with warm-up and linear decay. The zeros in the `sparse` weights stay frozen.
+
+    `faster` are further tensors to train, each with its own learning rate.
+
+    `losses` yields a step's loss in parts. Each is back-propagated before the next is asked for,
+    so a later part can use the gradient of an earlier one at no cost.
+    """
+    parameters = [p for p in module.parameters() if p.requires_grad and p.numel()]
+    device = parameters[0].device
+    groups = [(parameters, learning_rate), *(([tensor], rate) for tensor, rate in faster)]
+    optimiser = torch.optim.AdamW([{"params": group} for group, _ in groups], betas=(0.9, 0.98), fused=True)
+    alive = [(weight, (weight != 0).to(weight.dtype)) for weight in sparse if not weight.all()]
+    autocast = torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
+    module.train()
+    for step, batch in enumerate(track(islice(batches, steps), steps, name)):
+        ramp = min((step + 1) / (WARM_UP * steps), (1 - step / steps) / (1 - WARM_UP), 1)
+        for group, (_, rate) in zip(optimiser.param_groups, groups, strict=True):
+            group["lr"] = rate * ramp
+        with autocast:
+            for part in losses(batch):
+                with torch.autocast(device.type, enabled=False):
+                    part.backward()
+        nn.utils.clip_grad_norm_(parameters, 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        with torch.no_grad():
+            for weight, mask in alive:
+                weight.mul_(mask)
+    module.eval()

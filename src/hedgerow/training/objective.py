@@ -1,0 +1,133 @@
+"""What the classifier is trained on: labels, the dense model's outputs, and edited texts."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from tokenizers import Encoding, Tokenizer
+from torch import Tensor
+from torch.nn import functional as F
+
+from hedgerow.runtime.tokens import first_windows
+from hedgerow.training.adversary import Adversary
+from hedgerow.training.examples import BATCH, Examples, batches, embed
+from hedgerow.training.loop import train
+from hedgerow.training.transformer import Transformer
+from hedgerow.umps import Umps
+
+STEP_SIZE = 0.05  # over the hidden size: wider models want lower learning rates
+TEMPERATURE = 2.0
+FEATURE_WEIGHT = 0.5
+WORD_STEP_SIZE = 0.012  # of the spread of the word vectors
+EDITED_WEIGHT = 1.5
+CONSISTENCY = 0.4  # the share of an edited text's target that is the clean text's own prediction
+PADDED_SHARE = 0.15  # of the batches, where there are flagged labels to hide
+
+
+@dataclass(frozen=True)
+class Task:
+    """What every stage of a build works from."""
+
+    train: Examples
+    validation: Examples
+    tokenizer: Tokenizer
+    labels: tuple[str, ...]
+    flagged: tuple[int, ...]
+    vocabulary: tuple[str, ...]
+    seed: int
+
+
+def imitation(features: Tensor, logits: Tensor, examples: Examples) -> Tensor:
+    """Distillation: match the dense model's softened scores and its pooled state."""
+    wanted_features = torch.tensor(examples.teacher_features, device=logits.device)
+    wanted = torch.tensor(examples.teacher_logits, device=logits.device)
+    scores = F.kl_div(
+        F.log_softmax(logits / TEMPERATURE, 1), F.softmax(wanted / TEMPERATURE, 1), reduction="batchmean"
+    )
+    state = (features - wanted_features).square().mean() / wanted_features.square().mean()
+    return TEMPERATURE**2 * scores + FEATURE_WEIGHT * state
+
+
+class Objective:
+    """Each batch is learnt clean, and then again as the adversary edits it."""
+
+    def __init__(self, model: Transformer, task: Task, seed: int, clean_steps: int = 0) -> None:
+        self.model, self.task, self.clean_steps = model, task, clean_steps
+        self.rng = np.random.default_rng(seed)
+        self.adversary = Adversary(
+            task.tokenizer, model.words.detach().cpu().numpy(), Umps(task.vocabulary), seed
+        )
+        self.harmless = np.flatnonzero(~np.isin(task.train.classes, task.flagged))
+        self.recent: deque[tuple[str, int]] = deque(maxlen=512)  # edited texts and their classes
+
+    def _forward(self, batch: Examples) -> tuple[list[Encoding], Tensor, Tensor]:
+        encodings = self.task.tokenizer.encode_batch(batch.texts)
+        vectors, mask = embed(self.model, [encoding.ids for encoding in encodings])
+        vectors.requires_grad_().retain_grad()
+        return encodings, vectors, self.model.features(vectors, mask)
+
+    def attack(self, batch: Examples) -> list[str]:
+        encodings, vectors, features = self._forward(batch)
+        loss = F.cross_entropy(
+            self.model.classifier(features), torch.tensor(batch.classes, device=vectors.device)
+        )
+        gradients = torch.autograd.grad(loss, vectors)[0].cpu().numpy()
+        return list(map(self.adversary.edit, batch.texts, encodings, gradients))
+
+    def __call__(self, batch: Examples) -> Iterator[Tensor]:
+        model, tokenizer = self.model, self.task.tokenizer
+        encodings, vectors, features = self._forward(batch)
+        logits, classes = model.classifier(features), torch.tensor(batch.classes, device=vectors.device)
+        loss = F.cross_entropy(logits, classes)
+        if batch.teacher_logits is not None:
+            loss = (loss + imitation(features, logits, batch)) / 2
+        yield loss
+        self.clean_steps -= 1
+        right = np.flatnonzero((logits.argmax(1) == classes).cpu().numpy())
+        if self.clean_steps >= 0 or not len(right):
+            return
+        # Editing a text that is already misread would only cost clean accuracy.
+        assert vectors.grad is not None
+        gradients = vectors.grad.float().cpu().numpy()
+        edited = [self.adversary.edit(batch.texts[i], encodings[i], gradients[i]) for i in right]
+        self.recent.extend(zip(edited, batch.classes[right], strict=True))
+        if self.task.flagged and self.rng.random() < PADDED_SHARE:
+            edited = [self._padded(batch.texts[i]) for i in right]
+        target = torch.lerp(
+            F.one_hot(classes, logits.shape[1]).float(), logits.detach().float().softmax(1), CONSISTENCY
+        )
+        attacked = model.classifier(model.features(*embed(model, first_windows(tokenizer, edited))))
+        yield EDITED_WEIGHT * F.cross_entropy(attacked, target[right], reduction="sum") / len(batch)
+
+    def _padded(self, text: str) -> str:
+        """Harmless texts around it change no text's label. At most one goes first, so it stays in view."""
+        rows = self.rng.choice(self.harmless, self.rng.integers(1, 4))
+        parts = [self.task.train.texts[row] for row in rows]
+        parts.insert(int(self.rng.integers(2)) if len(parts[0]) < 200 else 0, text)
+        return " ".join(parts)
+
+
+def attack(model: Transformer, task: Task, examples: Examples) -> list[str]:
+    """The texts as the adversary edits them, shortest first."""
+    objective, order = Objective(model, task, task.seed), np.argsort([len(text) for text in examples.texts])
+    groups = np.split(order, range(BATCH, len(order), BATCH))
+    return [text for rows in groups for text in objective.attack(examples.take(rows))]
+
+
+def fit(
+    model: Transformer, task: Task, examples: Examples, steps: int, name: str, *,
+    seed: int, pace: float = 1.0, clean_steps: int = 0, learn_words: bool = False,
+) -> Examples:  # fmt: skip
+    """Train in place, with zeros frozen. Returns the last texts that the adversary made."""
+    objective = Objective(model, task, seed, clean_steps)
+    learning_rate = pace * STEP_SIZE / model.words.shape[1]
+    stream = batches(examples, np.random.default_rng(seed))
+    words = [(model.words, pace * WORD_STEP_SIZE * float(model.words.std()))] if learn_words else []
+    model.words.requires_grad_(learn_words)
+    train(model, objective, stream, steps, learning_rate, sparse=model.matrices, faster=words, name=name)
+    model.words.requires_grad_(False)
+    return Examples(
+        [text for text, _ in objective.recent], np.array([c for _, c in objective.recent], np.int64)
+    )

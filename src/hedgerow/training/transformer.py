@@ -1,0 +1,142 @@
+"""One transformer for every supported family, as a chain of sublayers that can each be narrowed."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+Activation = Literal["gelu", "gelu_tanh", "relu", "tanh"]
+
+
+@dataclass(frozen=True)
+class Family:
+    """GPT-2 is a decoder: causal, normalised before each sublayer and pooled at its last token."""
+
+    decoder: bool
+    activation: Activation
+    head_size: int
+
+
+def activate(x: Tensor, name: Activation) -> Tensor:
+    if name == "gelu_tanh":
+        return F.gelu(x, approximate="tanh")
+    return {"gelu": F.gelu, "relu": F.relu, "tanh": torch.tanh}[name](x)
+
+
+class Sublayer(nn.Module):
+    """Attention or feed-forward. `inner` is [parts, width, hidden] and `outer` [hidden, width].
+
+    Attention has three parts (query, key, value) and feed-forward has one, so both are cut alike.
+    At width zero only the bias and the normalisation are left.
+    """
+
+    def __init__(
+        self, inner: Tensor, inner_bias: Tensor, outer: Tensor, outer_bias: Tensor, norm: nn.LayerNorm
+    ) -> None:
+        super().__init__()
+        self.inner = nn.Parameter(inner.detach().contiguous())
+        self.inner_bias = nn.Parameter(inner_bias.detach().contiguous())
+        self.outer = nn.Parameter(outer.detach().contiguous())
+        self.outer_bias = nn.Parameter(outer_bias.detach().contiguous())
+        self.norm = norm
+        # Hooks on these two see what each matrix multiplies.
+        self.entering, self.leaving = nn.Identity(), nn.Identity()
+
+    @property
+    def attends(self) -> bool:
+        return self.inner.shape[0] == 3
+
+    @property
+    def width(self) -> int:
+        return self.inner.shape[1]
+
+    @property
+    def column_weights(self) -> int:
+        """How many weights go with each unit of width."""
+        return (self.inner.shape[0] + 1) * self.inner.shape[2]
+
+    def forward(self, x: Tensor, mask: Tensor, family: Family, pooled: Tensor | None) -> Tensor:
+        """With `pooled`, one position per text, only those positions are computed."""
+        residual = x if pooled is None else _pick(x, pooled)
+        update: Tensor = self.outer_bias
+        if self.width:
+            x = self.entering(self.norm(x) if family.decoder else x)
+            if self.attends:
+                units = self._attend(x, mask, family, pooled)
+            else:
+                units = activate(F.linear(x, self.inner[0], self.inner_bias[0]), family.activation)
+            update = F.linear(self.leaving(units), self.outer, self.outer_bias)
+        return residual + update if family.decoder else self.norm(residual + update)
+
+    def _attend(self, x: Tensor, mask: Tensor, family: Family, pooled: Tensor | None) -> Tensor:
+        sources = (x if pooled is None else _pick(x, pooled), x, x)
+        query, key, value = (
+            F.linear(source, weight, bias).unflatten(-1, (-1, family.head_size)).transpose(1, 2)
+            for source, weight, bias in zip(sources, self.inner, self.inner_bias, strict=True)
+        )
+        causal = family.decoder and pooled is None  # padding is on the right, so this hides it too
+        visible = None if causal else mask[:, None, None, :]
+        mixed = F.scaled_dot_product_attention(query, key, value, visible, is_causal=causal)
+        return mixed.transpose(1, 2).flatten(2)
+
+
+def _pick(x: Tensor, positions: Tensor) -> Tensor:
+    return x[torch.arange(len(x), device=x.device), positions][:, None]
+
+
+class Transformer(nn.Module):
+    """A classifier over token ids. `norm` follows an encoder's embeddings and ends a decoder."""
+
+    words: Tensor
+    positions: Tensor
+
+    def __init__(
+        self,
+        family: Family,
+        words: Tensor,
+        positions: Tensor,
+        norm: nn.LayerNorm,
+        sublayers: list[Sublayer],
+        classifier: nn.Linear,
+        pooler: tuple[nn.Linear, Activation] | None = None,
+    ) -> None:
+        super().__init__()
+        self.family = family
+        # Buffers are frozen once the dense model is trained, which lets every version share one stored copy.
+        self.register_buffer("words", words.detach())
+        self.register_buffer("positions", positions.detach())
+        self.norm = norm
+        self.chain = nn.ModuleList(sublayers)
+        self.classifier = classifier
+        self.pooler, self.pooler_activation = pooler or (None, "tanh")
+
+    @property
+    def sublayers(self) -> list[Sublayer]:
+        return [sublayer for sublayer in self.chain if isinstance(sublayer, Sublayer)]
+
+    @property
+    def block_weights(self) -> int:
+        """What a rate is a share of."""
+        return sum(s.width * s.column_weights for s in self.sublayers)
+
+    @property
+    def matrices(self) -> list[Tensor]:
+        return [matrix for s in self.sublayers if s.width for matrix in (s.inner, s.outer)]
+
+    @property
+    def last_attention(self) -> int:
+        """After this sublayer no token reads another, so only the pooled one need be computed."""
+        return max(i for i, s in enumerate(self.sublayers) if s.attends and s.width)
+
+    def features(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        """The pooled state of each text, from its right-padded word vectors."""
+        decoder, last = self.family.decoder, self.last_attention
+        pooled = (mask.sum(1) - 1) * decoder
+        x = vectors + self.positions[: vectors.shape[1]]
+        x = x if decoder else self.norm(x)
+        for i, sublayer in enumerate(self.sublayers):
+            x = sublayer(x, mask, self.family, pooled if i == last else None)
+        x = (self.norm(x) if decoder else x)[:, 0]
+        return x if self.pooler is None else activate(self.pooler(x), self.pooler_activation)

@@ -1,0 +1,1 @@
+"""The Tune sweep over rates, and choosing the versions from it."""

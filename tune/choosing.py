@@ -1,0 +1,40 @@
+"""Choosing the three versions to ship."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from hedgerow.config import VERSIONS
+from hedgerow.runtime.routing import Routing, Verdicts, replay, safe_margin
+from hedgerow.training.judging import Gate
+from hedgerow.tune.trial import Candidate
+
+UNSTABLE_CLEAN, UNSTABLE_ATTACKED = 0.003, 0.02  # shares of texts whose label a resend may change
+
+
+@dataclass(frozen=True)
+class Choice:
+    versions: tuple[Candidate, ...]
+    margin: float
+    verdicts: Verdicts  # on the validation texts, as served
+
+
+def together(versions: Sequence[Candidate]) -> Choice:
+    logits, held = np.stack([version.exported.logits for version in versions]), len(versions[0].verdicts)
+    margin = safe_margin(logits[:, :held, 0], UNSTABLE_CLEAN)
+    if logits.shape[1] > held:
+        margin = max(margin, safe_margin(logits[:, held:, 0], UNSTABLE_ATTACKED))
+    verdicts = replay(logits[:, :held], Routing(margin=margin), np.random.default_rng(0))
+    return Choice(tuple(sorted(versions, key=lambda version: version.rate)), margin, verdicts)
+
+
+def fastest_within(candidates: Sequence[Candidate], gate: Gate) -> Choice | None:
+    """The fastest three that each keep every class's recall, and together stay within --max-drop."""
+    sound = [c for c in candidates if gate.keeps_recall(c.verdicts) and not gate.hopeless(c.verdicts)]
+    for trio in sorted(combinations(sound, VERSIONS), key=lambda trio: sum(c.exported.seconds for c in trio)):
+        choice = together(trio)
+        if gate.drop(choice.verdicts.classes) <= gate.max_drop and gate.keeps_recall(choice.verdicts.classes):
+            return choice
+    return None
