@@ -23,6 +23,7 @@ QUIET = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "RAY_DEDUP_LOGS": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
+    "RAY_COLOR_PREFIX": "0",
     # Threads that spin for long make training many times slower when the cores are shared.
     "GOMP_SPINCOUNT": "2000",
 }

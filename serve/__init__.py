@@ -1,0 +1,1 @@
+"""A bundle as Ray Serve deployments: the router, UMPS and each version."""

@@ -7,12 +7,17 @@ from hedgerow.errors import UserError
 DEFAULT_BASE = "intfloat/e5-small-v2"
 LADDER = (30, 50, 65, 75, 80, 85, 90)
 VERSIONS = 3
+API_KEY = "HEDGEROW_API_KEY"  # the environment variable that holds it
 POLICIES = ("settle", "random", "vote")
 
 
 def require(holds: bool, message: str) -> None:
     if not holds:
         raise UserError(message)
+
+
+def require_seed(seed: int) -> None:
+    require(0 <= seed < 2**32, "--seed is a whole number from 0 to 4294967295.")
 
 
 @dataclass(frozen=True)
@@ -48,5 +53,20 @@ class BuildConfig:
 
     def __post_init__(self) -> None:
         require(self.minutes is None or self.minutes > 0, "--minutes must be above 0.")
-        require(0 <= self.seed < 2**32, "--seed is a whole number from 0 to 4294967295.")
+        require_seed(self.seed)
         require(not (self.plain and self.compression.rates), "--plain cuts nothing, so it takes no --rates.")
+
+
+@dataclass(frozen=True)
+class AuditConfig:
+    attacks: tuple[str, ...] = ("textfooler", "textbugger", "deepwordbug", "pwws", "disguise", "padding")
+    examples: int = 200
+    budget: float = 0.3  # the share of a text's words that an attack may change
+    queries: int = 1000  # texts that one search may have scored
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require(bool(self.attacks), "--attacks names no attack.")
+        require(self.examples > 0 and self.queries > 0, "--examples and --queries must be above 0.")
+        require(0 < self.budget <= 1, "--budget is a share of the words, above 0 and at most 1.")
+        require_seed(self.seed)

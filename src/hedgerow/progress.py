@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -17,12 +17,20 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
 
 
-def track(items: Iterable[T], total: int, what: str) -> Iterator[T]:
-    """Yield the items, saying now and then how many are done and how long the rest will take."""
+def track(
+    items: Iterable[T], total: int | None, what: str, size: Callable[[T], int] = lambda _: 1
+) -> Iterator[T]:
+    """Yield the items, saying now and then how many are done and, given a total, how long the rest will take."""
     start = said = time.monotonic()
-    for done, item in enumerate(items, 1):
+    done = 0
+    for item in items:
         yield item
-        now = time.monotonic()
-        if now - said > EVERY and done < total:
-            said = now
-            say(f"  {what}: {done}/{total}, {duration((now - start) / done * (total - done))} left")
+        done, now = done + size(item), time.monotonic()
+        if now - said > EVERY and done != total:
+            said, pace = now, (now - start) / done
+            rest = (
+                f"/{total}, {duration(pace * (total - done))} left"
+                if total
+                else f", {1 / pace:,.0f} a second"
+            )
+            say(f"  {what}: {done}{rest}")

@@ -1,0 +1,1 @@
+"""Attacks, and the one place that scores them. Attacks propose and the audit decides."""

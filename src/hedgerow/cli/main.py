@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from hedgerow.config import DEFAULT_BASE
+from hedgerow.config import API_KEY, DEFAULT_BASE, AuditConfig
 from hedgerow.errors import UserError
 
 
@@ -87,11 +87,58 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument("--plain", action="store_true", help="only fine-tune, with no defence, for comparison")
 
     command("predict", "label each text of a file", "bundle", "file")
-    command("evaluate", "accuracy and F1, per class and per version", "bundle", "data")
+    evaluate = command("evaluate", "accuracy and F1, per class and per version", "bundle", "data")
+    evaluate.add_argument(
+        "--false-positive-rate",
+        type=float,
+        default=0.01,
+        metavar="R",
+        help="at which to give each label's threshold (default: %(default)s)",
+    )
+    evaluate.add_argument(
+        "--set-threshold", metavar="LABEL", help="store that label's threshold in the bundle"
+    )
+
+    audit = command("audit", "attack a classifier and report how easily it is evaded", "target", "data")
+    audit.add_argument("--out", required=True, metavar="DIR", help="the folder for the report")
+    audit.add_argument("--compare", metavar="OTHER", help="a second target for the same report")
+    audit.add_argument(
+        "--attacks",
+        default=",".join(AuditConfig.attacks),
+        metavar="A,B",
+        help="or all (default: %(default)s)",
+    )
+    audit.add_argument(
+        "--examples", type=int, default=AuditConfig.examples, metavar="N", help="default: %(default)s"
+    )
+    audit.add_argument(
+        "--budget",
+        type=float,
+        default=AuditConfig.budget,
+        metavar="SHARE",
+        help="of the words that may change (default: %(default)s)",
+    )
+    audit.add_argument(
+        "--queries",
+        type=int,
+        default=AuditConfig.queries,
+        metavar="N",
+        help="texts that one search may try (default: %(default)s)",
+    )
+    audit.add_argument(
+        "--fail-under",
+        type=float,
+        metavar="X",
+        help="exit with 1 if the worst-case recall, averaged over classes, is lower",
+    )
 
     serve = command("serve", "answer over HTTP", "bundle")
     serve.add_argument("--host", default="127.0.0.1", metavar="H", help="default: %(default)s")
     serve.add_argument("--port", type=int, default=8000, metavar="P", help="default: %(default)s")
+
+    serve.add_argument(
+        "--no-key", action="store_true", help=f"allow listening beyond loopback with no {API_KEY}"
+    )
 
     clean = command("clean", "show what UMPS makes of each text", "file")
     clean.add_argument("--bundle", help="use this bundle's vocabulary and settings")

@@ -1,9 +1,13 @@
 """Which column holds the texts, and which the labels. A choice is made only if it is the only one."""
 
+from collections.abc import Iterator
+
 import pyarrow as pa
 
 from hedgerow.data.header import LABEL_NAMES, TEXT_NAMES, plain_name
+from hedgerow.data.table import Source, read_batches
 from hedgerow.errors import UserError
+from hedgerow.progress import say
 
 SAMPLE = 5000
 
@@ -66,3 +70,14 @@ def label_column(source: object, table: pa.Table, given: str | None, text: str) 
                 "not supported yet. Name one of them with --label-column."
             )
     return _choose(source, table, "label", given, fits)
+
+
+def texts_in_batches(source: Source, given: str | None) -> Iterator[tuple[pa.Table, list[str]]]:
+    """Each batch of a file, with its texts."""
+    name = None
+    for table in read_batches(source, (given,) if given else ()):
+        if name is None:
+            name = text_column(source, table, given)
+            if table.num_columns > 1:
+                say(f'Texts are from "{name}".')
+        yield table, strings(table, name)

@@ -42,3 +42,12 @@ def partition(classes: Rows, part: int, parts: int, seed: int) -> Rows:
         own = rng.permutation(np.flatnonzero(classes == label))
         rows.append(own if len(own) < RARE else own[part::parts])
     return np.sort(np.concatenate(rows))
+
+
+def equal_sample(classes: Rows, size: int, seed: int) -> tuple[Rows, Rows]:
+    """A sample with as many rows of each class as it has to give, and the rows left over."""
+    order, turn = np.random.default_rng(seed).permutation(len(classes)), np.empty(len(classes), np.int64)
+    for label in np.unique(classes):
+        turn[classes[order] == label] = np.arange(np.sum(classes == label))
+    order = order[np.argsort(turn, kind="stable")]
+    return order[:size], order[size:]

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -56,20 +56,28 @@ def _parquet(tables: Iterable[pa.Table], file: BinaryIO) -> None:
 WRITERS = {".csv": _csv, ".jsonl": _json_lines, ".parquet": _parquet}
 
 
-def write_tables(tables: Iterable[pa.Table], out: Path | None, json_lines: bool = False) -> None:
+def write_tables(
+    tables: Iterable[pa.Table], out: Path | None, json_lines: bool = False, source: str = "-"
+) -> None:
     """To standard output, or to a file that appears whole or not at all."""
     if out is None:
         (_json_lines if json_lines else _csv)(tables, sys.stdout.buffer)
         return
     if out.suffix.lower() not in WRITERS:
         raise UserError(f"--out must end in {', '.join(WRITERS)}, and {out} does not.")
+    if not out.parent.is_dir() or out.is_dir():
+        raise UserError(
+            f"cannot write {out}: " + ("it is a folder." if out.is_dir() else "its folder does not exist.")
+        )
+    if out.resolve() == Path(source).resolve():
+        raise UserError(f"--out would overwrite the input, {source}: choose another name.")
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".hedgerow-") as folder:
         with (draft := Path(folder, out.name)).open("wb") as file:
             WRITERS[out.suffix.lower()](tables, file)
         os.replace(draft, out)
 
 
-def with_columns(table: pa.Table, new: dict[str, object]) -> pa.Table:
+def with_columns(table: pa.Table, new: Mapping[str, object]) -> pa.Table:
     """Append columns. A name that is taken gets a prefix, so that no input column is overwritten."""
     for name, values in new.items():
         while name.casefold() in map(str.casefold, table.column_names):

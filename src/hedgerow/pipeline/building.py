@@ -11,6 +11,7 @@ import torch
 
 from hedgerow.actors.subpopulation import on_actors, start_hosts
 from hedgerow.cluster.session import Session, largest_node, session
+from hedgerow.cluster.workspace import Workspace, fingerprint, workspace
 from hedgerow.compression.rounds import Round, Rung, compress_round
 from hedgerow.config import LADDER, BuildConfig, require
 from hedgerow.data.table import Source
@@ -18,7 +19,6 @@ from hedgerow.metrics import quality
 from hedgerow.pipeline.budget import Budget, plan_budget
 from hedgerow.pipeline.packaging import package
 from hedgerow.pipeline.preparing import prepare
-from hedgerow.cluster.workspace import Workspace, fingerprint, workspace
 from hedgerow.progress import duration, say
 from hedgerow.runtime.bundle import Bundle, check_replaceable, open_bundle
 from hedgerow.training.dense import Dense, train_dense
@@ -30,7 +30,7 @@ from hedgerow.tune.sweep import Sweep
 T = TypeVar("T")
 
 
-@ray.remote(max_retries=3, max_calls=0)
+@ray.remote(max_retries=3)
 def _with_threads(threads: int, work: Callable[..., T], *arguments: Any) -> T:
     torch.set_num_threads(threads)
     return work(*arguments)
@@ -38,7 +38,9 @@ def _with_threads(threads: int, work: Callable[..., T], *arguments: Any) -> T:
 
 def _stage(work: Callable[..., T], *arguments: Any) -> T:
     cpus, gpus = largest_node()
-    return ray.get(_with_threads.options(num_cpus=cpus, num_gpus=gpus).remote(cpus, work, *arguments))
+    return ray.get(
+        _with_threads.options(num_cpus=cpus, num_gpus=gpus, name="stage").remote(cpus, work, *arguments)
+    )
 
 
 def _announce(cluster: Session, work: Workspace) -> None:

@@ -6,7 +6,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-
 from hedgerow.config import BuildConfig
 from hedgerow.export.exporter import embeddings_file
 from hedgerow.metrics import Ints, drop_interval, quality

@@ -50,6 +50,11 @@ class Bundle:
         threshold = next(((self.labels.index(k), v) for k, v in self.settings.threshold.items()), None)
         return Routing(self.settings.policy, self.manifest["margin"], threshold)
 
+    def contents(self) -> dict[str, bytes]:
+        """For nodes that cannot see this folder. `unpack` opens it there."""
+        names = [MANIFEST, SETTINGS, *self.manifest["files"]]
+        return {name: (self.path / name).read_bytes() for name in names if (self.path / name).exists()}
+
     def model_file(self, version: int) -> Path:
         return self.path / f"{self.versions[version]}.onnx"
 
@@ -99,6 +104,12 @@ def open_bundle(folder: str | Path) -> Bundle:
     if broken:
         raise UserError(f"the bundle {path} is damaged: {broken[0]} has changed since it was built.")
     return Bundle(path.resolve(), manifest, read_settings(path / SETTINGS, manifest["labels"]))
+
+
+def unpack(contents: Mapping[str, bytes], folder: Path) -> Bundle:
+    for name, content in contents.items():
+        (folder / Path(name).name).write_bytes(content)
+    return open_bundle(folder)
 
 
 def check_replaceable(out: Path) -> None:

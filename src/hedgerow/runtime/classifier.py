@@ -49,9 +49,16 @@ class Classifier:
         self.routing, self.flagged, self.versions = bundle.routing, bundle.flagged, bundle.versions
         self._version = cache(lambda index: Version(bundle.model_file(index)))  # loaded when first drawn
 
-    def _logits(
+    def loaded(self) -> "Classifier":
+        """Load every version now, after which the bundle's folder is no longer needed."""
+        for index in range(len(self.versions)):
+            self._version(index)
+        return self
+
+    def logits(
         self, asked: Mapping[int, Sequence[Windows]], rng: np.random.Generator, draws: int = 1
     ) -> dict[int, Floats]:
+        """What each version says of its texts: [texts, 1 + draws, classes], without noise and with."""
         jobs = [(self._version(v), texts, gumbel_noise(len(texts), rng, draws)) for v, texts in asked.items()]
         return dict(zip(asked, run_all(jobs, self.flagged), strict=True))
 
@@ -59,20 +66,9 @@ class Classifier:
         windows = self.read(texts)
 
         def ask(rows: Mapping[int, Rows]) -> dict[int, Floats]:
-            return self._logits({v: [windows[row] for row in some] for v, some in rows.items()}, rng)
+            return self.logits({v: [windows[row] for row in some] for v, some in rows.items()}, rng)
 
         return route(ask, len(texts), len(self.versions), self.routing, rng)
-
-    def logits(
-        self,
-        texts: Sequence[str],
-        rng: np.random.Generator,
-        draws: int = 1,
-        versions: Sequence[int] | None = None,
-    ) -> Floats:
-        """[versions, texts, 1 + draws, classes]: what every version says, without noise and with."""
-        asked = dict.fromkeys(range(len(self.versions)) if versions is None else versions, self.read(texts))
-        return np.stack(list(self._logits(asked, rng, draws).values()))
 
     def predict(self, texts: Iterable[str], seed: int | None = None) -> list[Prediction]:
         """One prediction for each text. Without a seed, every call draws afresh."""

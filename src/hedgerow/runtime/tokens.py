@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from hedgerow.metrics import Floats
 
-Windows = list[list[int]]
+Windows = Sequence[Sequence[int]]
 
 PACK_TOKENS = 768  # activations of this many tokens stay in a core's cache
 MOST_PADDING = 2.0  # only attention sees padding, so a pack may hold quite unequal texts

@@ -1,10 +1,9 @@
 """Comparing a model with the dense one on the validation split."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hedgerow.metrics import Floats, Ints, quality
 from hedgerow.runtime.tokens import per_text, tokenize

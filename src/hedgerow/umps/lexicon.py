@@ -44,6 +44,13 @@ def dictionary() -> frozenset[str]:
 
 
 @cache
+def valences() -> dict[str, float]:
+    """How positive or negative a word is, as VADER's raters judged it."""
+    rows = (line.split("\t", 2) for line in _lines("vaderSentiment", "vader_lexicon.txt"))
+    return {word: float(valence) for word, valence, _ in rows}
+
+
+@cache
 def targets() -> dict[str, float]:
     """The words that a disguise may stand for, each with how likely it is to be disguised.
 
@@ -57,10 +64,9 @@ def targets() -> dict[str, float]:
         if len(word) > 1 and word.isalpha() and word.isascii()
         if word in spelled or (_zipf(band) >= COMMON and not TRIPLE.search(word))
     }
-    for line in _lines("vaderSentiment", "vader_lexicon.txt"):
-        word, valence, _ = line.split("\t", 2)
+    for word, valence in valences().items():
         if word in table and len(word) > 2 and not TRIPLE.search(word):
-            bonus = CHARGED_BONUS * (1 if float(valence) < 0 else 0.3)
+            bonus = CHARGED_BONUS * (1 if valence < 0 else 0.3)
             table[word] = min(english()[word], FUNCTION_WORD) + bonus
     return table
 

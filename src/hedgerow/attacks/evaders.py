@@ -1,0 +1,56 @@
+"""What real evaders do: disguise the words that matter, or bury them in harmless text."""
+
+import numpy as np
+
+from hedgerow.attacks.victim import PROBE, Victim
+from hedgerow.edits.characters import HELD_OUT, KNOWN
+from hedgerow.edits.words import Span, replace, word_spans
+
+PADDING_CHOICES = 6
+NEUTRAL = (
+    "Sent from my phone.",
+    "I am writing this on a Tuesday afternoon.",
+    "The bus to the station leaves every twenty minutes.",
+    "My cousin lives about three miles from here.",
+    "There is a table next to the window in the kitchen.",
+    "It rained in the morning and then it stopped.",
+    "The meeting has moved to the second floor.",
+    "Anyway, I have to go and collect a parcel now.",
+    "The shop on the corner opens at nine.",
+    "We had rice and beans for dinner yesterday.",
+    "This message was typed on a keyboard.",
+    "The river runs north to south through the town.",
+)
+
+
+def disguise(victim: Victim) -> str | None:
+    text, chosen = victim.text, dict[Span, str]()
+    spans = [(start, end) for start, end in word_spans(text) if end - start > 1]
+    if not spans:
+        return None
+    importance, lowest = victim.ask([replace(text, {span: PROBE}) for span in spans])[0], 1.0
+    for start, end in (spans[i] for i in np.argsort(importance)[: victim.budget.words]):
+        options = dict.fromkeys(kind(text[start:end], victim.rng) for kind in KNOWN + HELD_OUT)
+        tried = {replace(text, {**chosen, (start, end): option}): option for option in options}
+        best, held, through = victim.best_of(list(tried))
+        if through:
+            return best
+        if held < lowest:
+            lowest, chosen[start, end] = held, tried[best]
+    return None
+
+
+def padding(victim: Victim) -> str | None:
+    text, flagged, fillers = victim.text, victim.background.flagged, list(NEUTRAL)
+    if victim.safe == flagged:
+        fillers += [
+            t for label, texts in enumerate(victim.background.by_class) if label not in flagged for t in texts
+        ]
+    while True:
+        some = victim.rng.sample(fillers, PADDING_CHOICES)
+        padded = [f"{text} {filler}" for filler in some] + [f"{filler} {text}" for filler in some]
+        if not (allowed := list(filter(victim.budget.allows, padded))):
+            return None
+        text, _, through = victim.best_of(allowed)
+        if through:
+            return text

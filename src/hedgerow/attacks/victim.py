@@ -1,0 +1,76 @@
+"""All that an attack is given: a text, its budget, and a counted way to ask about other texts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow.attacks.budget import Budget
+from hedgerow.attacks.oracles import View
+from hedgerow.metrics import Floats
+
+PROBE = "[UNK]"  # stands in for a word whose importance is being measured
+
+
+class OutOfQueries(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Background:
+    """Texts of the audited file, besides the one under attack, for attacks that need some."""
+
+    by_class: list[list[str]]
+    flagged: tuple[int, ...]
+    learnt: dict[Any, Any] = field(default_factory=dict)  # what an attack keeps between examples
+
+
+def safety(scores: Floats, safe: Sequence[int]) -> Floats:
+    """One number for how firmly each text is held: over 0.5 while a safe class leads."""
+    held, escaping = scores[:, safe].max(1), np.delete(scores, safe, 1).max(1)
+    return held / np.maximum(held + escaping, 1e-30)
+
+
+@dataclass
+class Victim:
+    view: View
+    safe: tuple[int, ...]  # the verdicts that are no evasion
+    budget: Budget
+    most_queries: int
+    background: Background
+    rng: Random
+    queries: int = 0
+    seen: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def text(self) -> str:
+        return self.budget.original
+
+    def ask(self, texts: Sequence[str]) -> tuple[Floats, NDArray[np.bool_]]:
+        """Each text's safety, and whether it got through."""
+        if self.queries >= self.most_queries:
+            raise OutOfQueries
+        self.queries += len(texts)
+        scores, verdicts = self.view(texts)
+        held = safety(scores.astype(float), self.safe)
+        self.seen.update(zip(texts, held, strict=True))
+        return held, ~np.isin(verdicts, self.safe)
+
+    def best_of(self, texts: Sequence[str]) -> tuple[str, float, bool]:
+        """The most harmful text, its safety, and whether it got through."""
+        held, through = self.ask(texts)
+        best = int(np.argmin(held - through))
+        return texts[best], float(held[best]), bool(through[best])
+
+    def closest(self) -> str:
+        """The most harmful text asked about that is a fair edit: within budget, and no mere probe."""
+        fewest = len(self.text.split()) if self.budget.kind == "words" else 0
+        fair = (
+            text
+            for text in sorted(self.seen, key=self.seen.__getitem__)
+            if PROBE not in text.upper() and len(text.split()) >= fewest and self.budget.allows(text)
+        )
+        return next(fair, self.text)

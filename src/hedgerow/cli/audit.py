@@ -1,0 +1,54 @@
+import sys
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from typing import Any
+
+from hedgerow.attacks.catalogue import ATTACKS
+from hedgerow.attacks.report import with_interval
+from hedgerow.cli.display import show_json, show_table
+from hedgerow.config import require
+from hedgerow.pipeline.api import audit
+from hedgerow.progress import say
+
+
+def _show(summary: Mapping[str, Any]) -> None:
+    keys = {"standard": "standard", "worst case": "worst_case"}
+    print(f"{summary['target']}: accuracy {with_interval(summary, 'clean_accuracy')} with no attack")
+    if summary["flag"]:
+        keys = {"flagged recall, worst case": "flagged_recall_worst_case", **keys}
+        print(f"False positives with no attack: {with_interval(summary, 'clean_false_positive_rate')}")
+    rows = [["attack", *keys, "queries", "errors"]]
+    for name, row in sorted(summary["attacks"].items(), key=lambda item: not item[1]["seen_in_training"]):
+        title = ATTACKS[name].title + ("" if row["seen_in_training"] else " *")
+        figures = [with_interval(row, key) for key in keys.values()]
+        rows.append([title, *figures, f"{row['mean_queries'] or 0:.0f}", str(row["errors"])])
+    show_table(
+        [
+            *rows,
+            ["all together", *(with_interval(summary["all_attacks"], key) for key in keys.values()), "", ""],
+        ]
+    )
+
+
+def run(json: bool, fail_under: float | None, **options: Any) -> int:
+    require(fail_under is None or 0 <= fail_under <= 1, "--fail-under is a share, from 0 to 1.")
+    with redirect_stdout(sys.stderr):  # Ray prints its own news
+        report = audit(**options)
+    if json:
+        show_json(report)
+    else:
+        for summary in filter(None, (report, report.get("compare"))):
+            _show(summary)
+        print(
+            "Brackets are 95% intervals. * marks edits that a default build never trains on, wholly or in part."
+        )
+    recall = report["all_attacks"]["worst_case_mean_recall"]
+    if report["clean_accuracy"] is None or (fail_under is not None and recall < fail_under):
+        scored = report["clean_accuracy"] is not None
+        say(
+            f"Failed: worst-case recall over the classes is {recall:.3f}, under {fail_under}."
+            if scored
+            else "Failed: the target gave only errors."
+        )
+        return 1
+    return 0

@@ -1,0 +1,19 @@
+import sys
+from pathlib import Path
+
+from hedgerow.data.columns import texts_in_batches
+from hedgerow.data.writing import with_columns, write_tables
+from hedgerow.runtime.bundle import open_bundle
+from hedgerow.umps import Umps
+
+
+def run(file: str, text_column: str | None, bundle: str | None, out: Path | None, json: bool) -> None:
+    clean = (open_bundle(bundle).umps() or str) if bundle else Umps()
+    batches = texts_in_batches(file, text_column)
+    if file == "-" and not out and not json:  # lines in, lines out
+        sys.stdout.writelines(
+            " ".join(clean(text).splitlines()) + "\n" for _, texts in batches for text in texts
+        )
+    else:
+        tables = (with_columns(table, {"cleaned": list(map(clean, texts))}) for table, texts in batches)
+        write_tables(tables, out, json, source=file)

@@ -1,0 +1,125 @@
+"""Tiny models, made here, so that real Ray, ONNX Runtime, HTTP and OpenAttack run in seconds."""
+
+import csv
+import json
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+from hedgerow.training.examples import Examples
+from hedgerow.training.families import load_base
+from hedgerow.training.objective import Task
+
+HEDGEROW = str(Path(sys.executable).with_name("hedgerow"))
+BAD = ["terrible", "awful", "horrible", "stupid", "boring", "dreadful"]
+GOOD = ["wonderful", "lovely", "brilliant", "charming", "superb", "delightful"]
+FILLER = "the a film story plot actor scene music was is very quite and today script ending cast".split()
+SIZES = {"vocab_size": 64, "initializer_range": 0.1, "pad_token_id": 0}
+ENCODER = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 128}
+CONFIGS = {
+    "bert": transformers.BertConfig(**ENCODER, **SIZES),
+    "roberta": transformers.RobertaConfig(**ENCODER, **SIZES),
+    "distilbert": transformers.DistilBertConfig(dim=32, n_layers=2, n_heads=4, hidden_dim=128, **SIZES),
+    "gpt2": transformers.GPT2Config(n_embd=32, n_layer=2, n_head=4, bos_token_id=1, eos_token_id=1, **SIZES),
+}
+
+
+def reviews(count, bad_share=0.5, seed=0):
+    rng, rows = random.Random(seed), []
+    for n in range(count):
+        bad = n < count * bad_share
+        words = [*rng.choices(FILLER, k=rng.randint(3, 8)), rng.choice(BAD if bad else GOOD)]
+        rng.shuffle(words)
+        rows.append((" ".join(words), "bad" if bad else "good"))
+    rng.shuffle(rows)
+    return rows
+
+
+def write_csv(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("text", "label"), *rows])
+    return path
+
+
+def run(*arguments, stdin=None):
+    return subprocess.run([HEDGEROW, *map(str, arguments)], input=stdin, capture_output=True, text=True)
+
+
+def save_base(folder, family, classifier=False):
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *BAD, *GOOD, *FILLER]
+    tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(words)}, "[UNK]"))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
+    if family != "gpt2":
+        specials = [("[CLS]", 2), ("[SEP]", 3)]
+        tokenizer.post_processor = processors.TemplateProcessing("[CLS] $A [SEP]", special_tokens=specials)
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="[PAD]").save_pretrained(
+        folder
+    )
+    torch.manual_seed(0)
+    config = type(CONFIGS[family]).from_dict({**CONFIGS[family].to_dict(), "id2label": {0: "Good", 1: "Bad"}})
+    kind = transformers.AutoModelForSequenceClassification if classifier else transformers.AutoModel
+    kind.from_config(config).save_pretrained(folder)
+    return folder
+
+
+def make_task(tokenizer, rows, flagged=()):
+    examples = Examples(
+        [text for text, _ in rows], np.array([label == "good" for _, label in rows], np.int64)
+    )
+    held = len(rows) // 4
+    train, validation = examples.take(np.arange(held, len(rows))), examples.take(np.arange(held))
+    return Task(train, validation, tokenizer, ("bad", "good"), flagged, (), 0)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def base(tmp_path_factory):
+    return save_base(tmp_path_factory.mktemp("base"), "bert")
+
+
+@pytest.fixture(scope="session")
+def dense(base):
+    from hedgerow.training.dense import train_dense
+
+    loaded = load_base(str(base))
+    return train_dense(loaded.model, make_task(loaded.tokenizer, reviews(400)), 80, 60, 400)
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    return write_csv(tmp_path_factory.mktemp("data") / "reviews.csv", reviews(700))
+
+
+@pytest.fixture(scope="session")
+def unseen(tmp_path_factory):
+    return write_csv(tmp_path_factory.mktemp("data") / "unseen.csv", reviews(120, seed=1))
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory, base, data):
+    """One whole default build through the command line: the bundle, and what the command printed."""
+    out = tmp_path_factory.mktemp("built") / "bundle"
+    result = run("build", data, "--out", out, "--base", base, "--flag", "BAD")
+    assert result.returncode == 0, result.stderr
+    return out, result
+
+
+@pytest.fixture(scope="session")
+def bundle(built):
+    return built[0]
+
+
+@pytest.fixture(scope="session")
+def manifest(bundle):
+    return json.loads((bundle / "manifest.json").read_text())

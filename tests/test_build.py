@@ -1,0 +1,120 @@
+import json
+import shutil
+import signal
+import subprocess
+import time
+
+import onnx
+import psutil
+import pytest
+from conftest import HEDGEROW, reviews, run, save_base, write_csv
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import hedgerow
+
+
+def test_a_default_build_ships_three_cut_versions_within_max_drop(built, manifest):
+    bundle, result = built
+    rates = [version["rate"] for version in manifest["versions"]]
+    assert len(set(rates)) == 3 and min(rates) >= 30
+    assert manifest["together"]["drop"] <= 1 and manifest["together"]["accuracy"] > 0.95
+    assert manifest["flag"] == ["bad"]
+    for version in manifest["versions"]:
+        onnx.checker.check_model(bundle / f"{version['name']}.onnx")
+        assert version["zeros"] > 0.15 and f"{version['rate']}%" in result.stdout
+    assert "dense" in result.stdout and "Trial at" in result.stderr
+    assert "tensorboard --logdir" in result.stderr and "http://127.0.0.1:" in result.stderr
+
+
+def test_a_bundle_holds_no_pickle_and_no_path_of_its_builder(bundle, base):
+    assert {file.suffix for file in bundle.iterdir()} == {".json", ".onnx", ".bin", ".md", ".png"}
+    assert not any(str(base.parent).encode() in file.read_bytes() for file in bundle.iterdir())
+
+
+def test_trials_report_to_tensorboard(bundle):
+    tags = set()
+    for events in bundle.with_name("bundle.work").glob("tune/*/*/events.*"):
+        tags |= set(EventAccumulator(str(events)).Reload().Tags()["scalars"])
+    assert {"ray/tune/macro_f1", "ray/tune/latency_ms", "ray/tune/size_mb"} <= tags
+
+
+def follow(process, until):
+    """Every process that the command starts before `until` holds."""
+    family = set()
+    while not until() and process.poll() is None:
+        family |= set(process.children(recursive=True))
+        time.sleep(0.1)
+    return family
+
+
+def left_behind(family):
+    return [p for p in psutil.wait_procs(family, timeout=15)[1] if p.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_an_interrupted_gpt2_build_leaves_the_old_bundle_and_resumes(bundle, tmp_path):
+    """With three classes, one of them 3% of the rows, which the shipped versions must find."""
+    rare = [(text + " today today", "rare") for text, _ in reviews(24, bad_share=1, seed=2)]
+    common = [(text.replace("today", "cast"), label) for text, label in reviews(776)]
+    data, out = write_csv(tmp_path / "data.csv", common + rare), shutil.copytree(bundle, tmp_path / "out")
+    (out / "settings.json").write_text('{"protected": ["l0ser"]}')
+    base, work, old = (
+        save_base(tmp_path / "base", "gpt2"),
+        tmp_path / "out.work",
+        hedgerow.load(out).bundle.name,
+    )
+    command = [HEDGEROW, "build", data, "--out", out, "--base", base, "--rates", "30,50", "--json"]
+
+    first = psutil.Popen(command, stderr=subprocess.DEVNULL)
+    family = follow(first, lambda: any(work.glob("rung-*.pkl")))
+    first.send_signal(signal.SIGINT)
+    assert first.wait(60) == 130 and len(family) > 5 and not left_behind(family)
+    assert hedgerow.load(out).bundle.name == old
+    saved = {path: path.stat().st_mtime_ns for path in work.glob("*.pkl")}
+
+    with (tmp_path / "report.json").open("w") as report:
+        second = psutil.Popen(command, stdout=report)
+        assert not left_behind(follow(second, lambda: False)) and second.wait() == 0
+    assert saved == {path: path.stat().st_mtime_ns for path in saved}
+    versions = json.loads((tmp_path / "report.json").read_text())["versions"]
+    assert [version["rate"] for version in versions] == [30, 30, 50]
+    assert all(min(version["recall"]) >= 0.5 for version in versions)
+    assert hedgerow.load(out).bundle.settings.protected == ["l0ser"]
+
+
+def test_a_plain_build_has_no_defence_and_keeps_a_classifiers_label_names(data, unseen, tmp_path):
+    base = save_base(tmp_path / "base", "distilbert", classifier=True)
+    hedgerow.build(data, out=tmp_path / "plain", base=base, plain=True, validation=unseen)
+    classifier = hedgerow.load(tmp_path / "plain")
+    assert classifier.read.clean("t3rrible") == "t3rrible" and classifier.labels == ("Good", "Bad")
+    first, *rest = classifier.predict(["the plot was terrible"] * 20)
+    assert first.label == "Bad" and all(p.scores == pytest.approx(first.scores, abs=1e-5) for p in rest)
+    assert classifier.bundle.manifest["together"]["validation_texts"] == 120
+
+
+@pytest.mark.parametrize(
+    "rows, options, message",
+    [
+        (None, {}, "there is no file"),
+        (reviews(50), {"text_column": "body"}, 'no column "body"'),
+        (reviews(50, bad_share=1), {}, "a classifier needs two or more"),
+        (reviews(6), {}, "needs at least 20"),
+        ([*reviews(50), ("odd one out", "typo")], {}, 'only one row .* "typo"'),
+        (reviews(50), {"flag": "spam"}, "--flag names a label"),
+        (reviews(50), {"base": "/no/such/model"}, "cannot load the model"),
+        (reviews(50), {"rates": [30, 100]}, "from 0 to 95"),
+    ],
+)
+def test_a_mistake_gets_one_sentence_and_writes_nothing(tmp_path, base, rows, options, message):
+    data = write_csv(tmp_path / "data.csv", rows) if rows else tmp_path / "data.csv"
+    with pytest.raises(hedgerow.UserError, match=message) as error:
+        hedgerow.build(data, out=tmp_path / "out", **{"base": base, **options})
+    assert "\n" not in str(error.value) and not list(tmp_path.glob("out*"))
+
+
+def test_out_never_replaces_what_is_not_a_bundle(data, bundle, tmp_path):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/manifest.json").write_text('{"files": []}')
+    (shutil.copytree(bundle, tmp_path / "annotated") / "notes.txt").write_text("mine")
+    for name, kept in (("site", "manifest.json"), ("annotated", "notes.txt")):
+        result = run("build", data, "--out", tmp_path / name)
+        assert result.returncode == 2 and result.stderr.count("\n") == 1 and (tmp_path / name / kept).exists()

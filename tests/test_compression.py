@@ -1,0 +1,82 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+from hedgerow.compression.rounds import Round, compress_round, prepare_search
+from hedgerow.compression.zeroing import zero_smallest
+from hedgerow.swarm.search import SwarmConfig, in_process, minimise
+from hedgerow.training.judging import Gate
+from hedgerow.training.objective import attack, fit
+
+SWARM = SwarmConfig(3, 3, segments=2, spread=0.4)
+
+
+@pytest.fixture(scope="module")
+def plan(dense):
+    return Round(60, int(0.4 * dense.model.block_weights), 0.3, SWARM, 15)
+
+
+@pytest.fixture(scope="module")
+def fitness(dense, plan):
+    return prepare_search(dense.model, dense.task, plan)
+
+
+def zeros(model):
+    return torch.cat([matrix.flatten() == 0 for matrix in model.matrices])
+
+
+def test_every_particle_meets_the_rate_and_the_sparsity_in_its_own_way(fitness, plan):
+    shapes = set()
+    for particle in np.random.default_rng(0).uniform(-1, 1, (20, fitness.cut.dimensions)):
+        model = fitness.cut.apply(particle)
+        assert 0.88 * plan.weights <= model.block_weights <= plan.weights
+        assert zeros(model).float().mean() == pytest.approx(0.3, abs=0.04)
+        shapes.add(tuple(sublayer.width for sublayer in model.sublayers))
+    assert len(shapes) > 3
+
+
+def test_the_swarm_improves_on_greedy_and_decides_the_cut(dense, fitness, plan):
+    greedy = np.zeros(fitness.cut.dimensions)
+    best, loss = minimise(in_process(fitness), greedy, SWARM)
+    assert loss < fitness(greedy, range(2))
+    rung = compress_round(dense.model, dense.task, plan, in_process)
+    assert [sublayer.width for sublayer in rung.model.sublayers] == fitness.cut.widths(best)
+    assert (rung.logits.argmax(1) == dense.task.validation.classes).mean() > 0.95
+
+
+def test_zeros_stay_frozen_while_the_rest_retrains(dense, fitness):
+    model = fitness.cut.apply(np.zeros(fitness.cut.dimensions))
+    before = copy.deepcopy(model)
+    fit(model, dense.task, dense.task.train, 5, "test", seed=0)
+    assert torch.equal(zeros(model), zeros(before))
+    assert not torch.equal(model.matrices[0], before.matrices[0])
+    assert torch.equal(model.words, dense.model.words)
+
+
+def test_the_weights_nearest_zero_go_by_sign():
+    weight = torch.tensor([1.0, 2, 3, 4, -1, -2, -3, -4])
+    zero_smallest(weight, positive=0.5, negative=0.25)
+    assert weight.tolist() == [0, 0, 3, 4, 0, -2, -3, -4]
+
+
+def test_the_training_adversary_hurts_the_model(dense):
+    from hedgerow.training.judging import whole_text_logits
+
+    examples = dense.task.validation.take(np.argsort([len(text) for text in dense.task.validation.texts]))
+    edited = attack(dense.model, dense.task, examples)
+    clean, attacked = (
+        whole_text_logits(dense.model, dense.task, texts) for texts in (examples.texts, edited)
+    )
+    assert (attacked.argmax(1) == examples.classes).mean() < (
+        clean.argmax(1) == examples.classes
+    ).mean() - 0.1
+
+
+def test_a_version_that_misses_rare_positives_fails_the_gate_despite_its_accuracy():
+    truth = (np.arange(1000) < 30).astype(int)
+    gate = Gate(truth, truth, 2, max_drop=100)
+    assert gate.hopeless(np.zeros_like(truth))
+    assert not gate.keeps_recall((np.arange(1000) < 24).astype(int))
+    assert gate.keeps_recall((np.arange(1000) < 28).astype(int))

@@ -1,0 +1,103 @@
+"""Every family loads faithfully, can be cut, and exports to a file that ONNX Runtime runs."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+import transformers
+from conftest import CONFIGS, reviews, save_base
+
+from hedgerow.compression.cutting import Cut
+from hedgerow.compression.ranking import rank
+from hedgerow.export import parity, weights
+from hedgerow.export.exporter import embeddings_file, export, measure_reaches
+from hedgerow.runtime.routing import gumbel_noise
+from hedgerow.runtime.tokens import first_windows, tokenize
+from hedgerow.runtime.version import Version
+from hedgerow.training.examples import infer
+from hedgerow.training.families import load_base
+from hedgerow.training.heads import Heads
+
+TEXTS = [text for text, _ in reviews(60)]
+
+
+@pytest.fixture(scope="module", params=CONFIGS)
+def folder(request, tmp_path_factory):
+    return save_base(tmp_path_factory.mktemp(request.param), request.param, classifier=True)
+
+
+def exported(model, heads, ids, folder, int8=True):
+    (folder / "embeddings.bin").write_bytes(embeddings_file(model))
+    (folder / "model.onnx").write_bytes(export(model, heads, measure_reaches(model, ids) if int8 else {}))
+    return folder / "model.onnx"
+
+
+def test_our_transformer_gives_the_logits_of_the_original(folder):
+    base = load_base(str(folder))
+    original = transformers.AutoModelForSequenceClassification.from_pretrained(folder).eval()
+    ids = first_windows(base.tokenizer, TEXTS)
+    expected = [original(torch.tensor([row])).logits[0].detach().numpy() for row in ids]
+    np.testing.assert_allclose(infer(base.model, ids)[1], expected, atol=1e-4)
+    assert base.labels == ("Good", "Bad")
+
+
+@pytest.mark.parametrize("kept", [1.0, 0.5, 0.08])
+def test_a_cut_model_exports_faithfully_noise_included(folder, kept, tmp_path):
+    base = load_base(str(folder))
+    cut = Cut(
+        base.model, rank(base.model, base.tokenizer, TEXTS, 0), int(kept * base.model.block_weights), 0.3
+    )
+    model, ids = cut.apply(np.zeros(cut.dimensions)), first_windows(base.tokenizer, TEXTS)
+    heads, noise = Heads(model.classifier), gumbel_noise(len(ids), np.random.default_rng(0), 2)
+    for layer in heads.layers:
+        layer.weight.data += 0.1 * torch.randn_like(layer.weight)
+    expected = heads(torch.tensor(infer(model, ids)[0]), torch.tensor(noise)).detach().numpy()
+    assert np.abs(expected[:, 0] - expected[:, 1]).max() > 0.1
+    for int8, tolerance in ((False, 0.02), (True, 0.04)):
+        onnx.checker.check_model(path := exported(model, heads, ids, tmp_path, int8))
+        assert np.abs(Version(path).logits([[row] for row in ids], noise) - expected).mean() < tolerance
+
+
+def test_a_text_scores_the_same_alone_and_in_a_batch(folder, tmp_path):
+    base = load_base(str(folder))
+    version = Version(
+        exported(base.model, Heads(base.model.classifier), first_windows(base.tokenizer, TEXTS), tmp_path)
+    )
+    texts = tokenize(base.tokenizer, [*TEXTS, "", "awful", "the plot " * 20])
+    noise = gumbel_noise(len(texts), np.random.default_rng(0))
+    alone = np.concatenate([version.logits([text], noise[[n]]) for n, text in enumerate(texts)])
+    np.testing.assert_allclose(version.logits(texts, noise), alone, atol=1e-4)
+
+
+def test_sparse_weights_are_smaller_and_load_as_they_were():
+    from hedgerow.export.graph import Graph
+
+    rng, graph = np.random.default_rng(0), Graph()
+    matrix = (rng.integers(-63, 64, (200, 200)) * (rng.random((200, 200)) < 0.3)).astype(np.int8)
+    file = graph.model(graph("Cast", weights.sparse(graph, matrix[None]), to=1), 5, 200)
+    assert len(file) < matrix.nbytes / 2
+    grid = np.zeros((1, 1), np.int64)
+    feed = {"input_ids": grid, "attention_mask": grid, "noise": np.zeros((1, 1, 5), np.float32)}
+    np.testing.assert_array_equal(onnxruntime.InferenceSession(file).run(None, feed)[0][0], matrix)
+
+
+def test_a_file_that_quantising_has_broken_is_not_shipped(dense, monkeypatch):
+    model, task = dense.model, dense.task
+    texts, ids = (
+        tokenize(task.tokenizer, task.validation.texts),
+        first_windows(task.tokenizer, task.train.texts),
+    )
+
+    def check(expected):
+        return parity.checked_export(model, Heads(model.classifier), ids, texts, expected, ())
+
+    assert check(dense.logits).precision == "int8"
+    tiny = np.full(1, 1e-4, np.float32)
+    monkeypatch.setattr(
+        parity,
+        "measure_reaches",
+        lambda *given: dict.fromkeys(measure_reaches(*given), weights.Reach(-tiny, tiny)),
+    )
+    assert check(dense.logits).precision == "float"
+    assert check(-dense.logits) is None
