@@ -3,7 +3,9 @@
 import logging
 import os
 import secrets
+import signal
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,15 +19,19 @@ from ray._raylet import AuthenticationTokenLoader
 from hedgerow.errors import UserError, first_line
 from hedgerow.runtime.version import cores
 
-QUIET = {
+ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "ORT_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "RAY_DEDUP_LOGS": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_COLOR_PREFIX": "0",
+    "RAY_worker_niceness": "0",  # Ray would run our work at a low priority
     # Threads that spin for long make training many times slower when the cores are shared.
     "GOMP_SPINCOUNT": "2000",
+    # glibc would hand every step's activations back to the system, and fault them in again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**26),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
 }
 
 
@@ -53,7 +59,9 @@ def _embed(dashboard: bool) -> str | None:
 def _join(address: str) -> str | None:
     try:
         return (
-            ray.init(address, runtime_env={"env_vars": QUIET}, logging_level=logging.ERROR).dashboard_url
+            ray.init(
+                address, runtime_env={"env_vars": ENVIRONMENT}, logging_level=logging.ERROR
+            ).dashboard_url
             or None
         )
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
@@ -72,13 +80,17 @@ def session(
     # Serve's replicas listen on every interface whatever we ask, and only this token guards them.
     private = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     with (
-        mock.patch.dict(os.environ, {**QUIET, **(environment or {}), **({} if address else private)}),
+        mock.patch.dict(os.environ, {**ENVIRONMENT, **(environment or {}), **({} if address else private)}),
         # Ray reads that last variable on import, which may have been long ago.
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", bool(address)),
     ):
         _reload_token()
+        on_terminate = signal.getsignal(signal.SIGTERM)
         try:
-            yield Session(_join(address)) if address else Session(_embed(dashboard), token)
+            started = Session(_join(address)) if address else Session(_embed(dashboard), token)
+            if callable(on_terminate) and threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGTERM, on_terminate)  # Ray's own prints a stack trace
+            yield started
         finally:
             ray.shutdown()
 

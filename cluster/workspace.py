@@ -51,9 +51,13 @@ class Workspace:
             stale.unlink()
 
 
+def work_folder(out: Path) -> Path:
+    return out.with_name(f"{out.name}.work")
+
+
 @contextmanager
 def workspace(out: Path) -> Iterator[Workspace]:
-    folder = out.with_name(f"{out.name}.work")
+    folder = work_folder(out)
     if folder.exists() and not (folder / MARKER).exists():
         raise UserError(
             f"{folder} is needed as a work folder but holds something else: choose another --out."

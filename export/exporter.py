@@ -9,23 +9,36 @@ from onnx import TensorProto
 from torch import Tensor, nn
 
 from hedgerow.export.graph import Graph
+from hedgerow.export.tracing import traced_features
 from hedgerow.export.weights import Product, Reach, quantise
 from hedgerow.runtime.bundle import EMBEDDINGS
 from hedgerow.runtime.routing import HEADS
 from hedgerow.training.examples import infer
 from hedgerow.training.heads import EXPERTS, TAU, Heads
-from hedgerow.training.transformer import Activation, Sublayer, Transformer
+from hedgerow.training.transformer import Activation, Model, Sublayer, Transformer
 
 Reaches = Mapping[nn.Module, Reach]
 
 
-def _tables(model: Transformer) -> list[np.ndarray]:
+def _tables(model: Model) -> list[np.ndarray]:
     words, scales = quantise(model.words.cpu().numpy(), 1, 127)
-    return [model.positions.cpu().numpy(), scales, words]
+    positions = [model.positions.cpu().numpy()] if isinstance(model, Transformer) else []
+    return [*positions, scales, words]
 
 
-def embeddings_file(model: Transformer) -> bytes:
+def embeddings_file(model: Model) -> bytes:
     return b"".join(table.tobytes() for table in _tables(model))
+
+
+def _look_up(g: Graph, model: Model, ids: str, places: str | None = None) -> str:
+    """Word vectors, plus those of their places, from the file that all versions share."""
+    tables = _tables(model)
+    offsets = np.cumsum([0, *(table.nbytes for table in tables)])
+    *positions, scales, words = (
+        g.external(t, EMBEDDINGS, int(at)) for t, at in zip(tables, offsets, strict=False)
+    )
+    vectors = g("Mul", g("Cast", g("Gather", words, ids), to=TensorProto.FLOAT), g("Gather", scales, ids))
+    return vectors if places is None else g("Add", vectors, g("Gather", positions[0], places))
 
 
 def measure_reaches(model: Transformer, ids: Sequence[Sequence[int]]) -> Reaches:
@@ -68,7 +81,8 @@ class _Body:
 
     def features(self) -> str:
         g, model = self.g, self.model
-        x = self._embeddings()
+        ids = g("Gather", g("Reshape", "input_ids", [-1]), self.real)
+        x = _look_up(g, model, ids, g("Mod", self.real, g("Shape", "input_ids", start=1)))
         x = x if model.family.decoder else _normalise(g, x, model.norm)
         for i, sublayer in enumerate(model.sublayers):
             x = self._sublayer(x, sublayer, last=i == model.last_attention)
@@ -77,18 +91,6 @@ class _Body:
             return x
         return _activate(
             g, Product(g, x, None)(model.pooler.weight, model.pooler.bias), model.pooler_activation
-        )
-
-    def _embeddings(self) -> str:
-        g, tables = self.g, _tables(self.model)
-        offsets = np.cumsum([0, *(table.nbytes for table in tables)])
-        positions, scales, words = (
-            g.external(t, EMBEDDINGS, int(at)) for t, at in zip(tables, offsets, strict=False)
-        )
-        ids = g("Gather", g("Reshape", "input_ids", [-1]), self.real)
-        vectors = g("Mul", g("Cast", g("Gather", words, ids), to=TensorProto.FLOAT), g("Gather", scales, ids))
-        return g(
-            "Add", vectors, g("Gather", positions, g("Mod", self.real, g("Shape", "input_ids", start=1)))
         )
 
     def _sublayer(self, x: str, sublayer: Sublayer, last: bool) -> str:
@@ -141,8 +143,11 @@ def _heads(g: Graph, features: str, heads: Heads) -> str:
 
 
 @torch.no_grad()
-def export(model: Transformer, heads: Heads, reaches: Reaches) -> bytes:
+def export(model: Model, heads: Heads, reaches: Reaches) -> bytes:
     """Products that have a reach run in int8, and the others in float. Weights are int8 either way."""
     g = Graph()
-    logits = _heads(g, _Body(g, model, reaches).features(), heads)
-    return g.model(logits, HEADS, model.classifier.out_features)
+    if isinstance(model, Transformer):
+        features = _Body(g, model, reaches).features()
+    else:
+        features = traced_features(g, model, _look_up(g, model, "input_ids"))
+    return g.model(_heads(g, features, heads), HEADS, model.classifier.out_features)

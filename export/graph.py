@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
+OPSET = 20
 CONTRIB = {"MatMulIntegerToFloat", "MultiHeadAttention"}  # in every build of ONNX Runtime
 Input = str | ArrayLike | Tensor
 
@@ -41,8 +42,11 @@ class Graph:
         self.nodes.append(helper.make_node(operator, names, [output], output, domain=domain, **attributes))
         return output
 
+    def alias(self, value: str, name: str) -> None:
+        self.nodes.append(helper.make_node("Identity", [value], [name]))
+
     def model(self, logits: str, heads: int, classes: int) -> bytes:
-        self.nodes.append(helper.make_node("Identity", [logits], ["logits"]))
+        self.alias(logits, "logits")
         value = helper.make_tensor_value_info
         inputs = [
             value("input_ids", TensorProto.INT64, ["texts", "tokens"]),
@@ -51,5 +55,5 @@ class Graph:
         ]
         outputs = [value("logits", TensorProto.FLOAT, ["texts", "draws", classes])]
         graph = helper.make_graph(self.nodes, "hedgerow", inputs, outputs, self.constants)
-        opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("com.microsoft", 1)]
         return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())

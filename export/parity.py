@@ -16,7 +16,7 @@ from hedgerow.runtime.routing import gumbel_noise
 from hedgerow.runtime.tokens import Windows
 from hedgerow.runtime.version import Version
 from hedgerow.training.heads import Heads
-from hedgerow.training.transformer import Transformer
+from hedgerow.training.transformer import Model, Transformer
 
 MOST_DRIFT = 0.03  # the mean, over texts, of the largest change in a score
 MOST_UPSETS = 0.01  # the share of texts where a score moves by over 0.25
@@ -33,7 +33,7 @@ class Exported:
 
 
 def checked_export(
-    model: Transformer,
+    model: Model,
     heads: Heads,
     calibration: Sequence[Sequence[int]],
     texts: Sequence[Windows],
@@ -44,7 +44,8 @@ def checked_export(
     noise = gumbel_noise(len(texts), np.random.default_rng(0), DRAWS)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, EMBEDDINGS).write_bytes(embeddings_file(model))
-        for precision, reaches in (("int8", measure_reaches(model, calibration)), ("float", {})):
+        int8 = {"int8": measure_reaches(model, calibration)} if isinstance(model, Transformer) else {}
+        for precision, reaches in {**int8, "float": {}}.items():
             (path := Path(folder, f"{precision}.onnx")).write_bytes(file := export(model, heads, reaches))
             onnx.checker.check_model(path)
             version, start = Version(path), time.process_time()

@@ -44,6 +44,12 @@ def sparse(g: Graph, matrix: NDArray[np.int8]) -> str:
     return g("Reshape", g("GatherElements", values, index), matrix.shape)
 
 
+def restored(g: Graph, matrix: NDArray[np.float32]) -> str:
+    """Stored in int8, and float again once loaded."""
+    integers, scale = quantise(matrix, 0, 127)
+    return g("Mul", g("Cast", sparse(g, integers), to=TensorProto.FLOAT), scale)
+
+
 class Product:
     """One input, made ready to be multiplied by several matrices. With no reach it stays float."""
 
@@ -67,9 +73,7 @@ class Product:
         """Scales are fixed, not taken from the batch, so a text's logits never depend on its neighbours."""
         g, matrix = self.g, weight.detach().cpu().numpy().T
         if self.reach is None:
-            integers, scale = quantise(matrix, 0, 127)
-            restored = g("Mul", g("Cast", sparse(g, integers), to=TensorProto.FLOAT), scale)
-            return g("Add", g("MatMul", self.x, restored), bias)
+            return g("Add", g("MatMul", self.x, restored(g, matrix)), bias)
         integers, scale = quantise(matrix * self.shrink[:, None], 0, WEIGHT_LEVELS)
         return g(
             "MatMulIntegerToFloat", self.x, sparse(g, integers), self.scale, scale[0], self.zero, "", bias

@@ -27,7 +27,6 @@ TUNED = {
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     "RAY_SERVE_LOG_TO_STDERR": "0",
     "PYTHONWARNINGS": "ignore::DeprecationWarning",
-    "RAY_worker_niceness": "0",  # Ray would run the replicas at a low priority
 }
 
 

@@ -65,7 +65,7 @@ def test_the_training_adversary_hurts_the_model(dense):
     from hedgerow.training.judging import whole_text_logits
 
     examples = dense.task.validation.take(np.argsort([len(text) for text in dense.task.validation.texts]))
-    edited = attack(dense.model, dense.task, examples)
+    edited = attack(dense.model, dense.task, examples).texts
     clean, attacked = (
         whole_text_logits(dense.model, dense.task, texts) for texts in (examples.texts, edited)
     )

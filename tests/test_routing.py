@@ -54,7 +54,7 @@ def test_the_fastest_version_is_passed_over_if_it_misses_the_rare_class():
 
     def candidate(rate, verdicts):
         logits = np.repeat(4.0 * np.eye(2)[verdicts][:, None], 2, 1)
-        return Candidate(rate, Exported(b"", "int8", logits, 0, 100 - rate), verdicts, [], 0)
+        return Candidate(rate, Exported(b"", "int8", logits, 0, 100 - rate), verdicts, [1], 0, None)
 
     candidates = [candidate(rate, truth) for rate in (30, 50, 65, 75)] + [candidate(90, 0 * truth)]
     choice = fastest_within(candidates, Gate(truth, truth, 2, max_drop=1))

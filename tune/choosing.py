@@ -33,7 +33,7 @@ def together(versions: Sequence[Candidate]) -> Choice:
 def fastest_within(candidates: Sequence[Candidate], gate: Gate) -> Choice | None:
     """The fastest three that each keep every class's recall, and together stay within --max-drop."""
     sound = [c for c in candidates if gate.keeps_recall(c.verdicts) and not gate.hopeless(c.verdicts)]
-    for trio in sorted(combinations(sound, VERSIONS), key=lambda trio: sum(c.exported.seconds for c in trio)):
+    for trio in sorted(combinations(sound, VERSIONS), key=lambda trio: sum(c.cost for c in trio)):
         choice = together(trio)
         if gate.drop(choice.verdicts.classes) <= gate.max_drop and gate.keeps_recall(choice.verdicts.classes):
             return choice

@@ -128,12 +128,14 @@ class Sweep:
         for version in versions:
             require(
                 not self.gate.abandons_a_class(version.verdicts),
-                f"the {version.rate}% version misses most texts of one label, so nothing was shipped: use lower --rates.",
+                f"the {version.rate}% version misses most texts of one label, so nothing was "
+                "shipped: use lower --rates.",
             )
         return together(versions)
 
-    def plain(self) -> Choice:
-        return self._all_of([Trial(0, 0, 0)])
+    def uncut(self, heads: bool) -> Choice:
+        """The dense model alone, as one version."""
+        return self._all_of([Trial(0, 0, 0, heads)])
 
     def choose(self, pinned: Sequence[int] | None) -> Choice:
         if pinned:
@@ -148,4 +150,4 @@ class Sweep:
             if choice := fastest_within(self.candidates, self.gate):
                 return choice
         say("No three finished versions stay within --max-drop, so the dense model is shipped uncut.")
-        return self._all_of([Trial(0, part, 0) for part in range(VERSIONS)])
+        return self._all_of([Trial(0, part, 0, heads=False) for part in range(VERSIONS)])

@@ -15,8 +15,8 @@ from hedgerow.runtime.tokens import first_windows, per_text, tokenize
 from hedgerow.training.examples import infer
 from hedgerow.training.heads import Heads
 from hedgerow.training.loop import best_device
-from hedgerow.training.objective import Task, fit
-from hedgerow.training.transformer import Transformer
+from hedgerow.training.objective import Task, attack, fit
+from hedgerow.training.transformer import Model, Transformer
 
 FINISHING_PACE = 0.4
 HEAD_TEXTS, CALIBRATION_TEXTS = 512, 256
@@ -26,7 +26,8 @@ HEAD_TEXTS, CALIBRATION_TEXTS = 512, 256
 class Trial:
     rate: int
     part: int
-    steps: int  # with none, the rung is exported as it is
+    steps: int  # with none, the rung stays frozen
+    heads: bool = True  # whether to train them
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,16 @@ class Candidate:
     verdicts: Ints  # on the validation texts
     widths: list[int]
     zeros: float
+    model: Model
+
+    @property
+    def cost(self) -> float:
+        """Zeroing alone makes nothing faster, so among such versions the smallest is best."""
+        return self.exported.seconds if self.widths else len(self.exported.file)
 
 
 def run_trial(
-    model: Transformer, task: Task, attacked: list[str], trial: Trial, go_on: Callable[[Ints], bool]
+    model: Model, task: Task, attacked: list[str], trial: Trial, go_on: Callable[[Ints], bool]
 ) -> Candidate | None:
     """`go_on` hears the validation verdicts after finishing, and may stop the trial there."""
     seed = task.seed + 1000 * (trial.part + 1) + trial.rate
@@ -50,6 +57,8 @@ def run_trial(
     own = task.train.take(partition(task.train.classes, trial.part, VERSIONS, task.seed))
     if trial.steps:
         edited = fit(model, task, own, trial.steps, f"{trial.rate}% trial", seed=seed, pace=FINISHING_PACE)
+    elif trial.heads:
+        edited = attack(model, task, own.at_most(HEAD_TEXTS // 2, rng))
 
     texts = tokenize(task.tokenizer, task.validation.texts + attacked)
     features, logits = infer(model, [window for text in texts for window in text])
@@ -58,10 +67,9 @@ def run_trial(
         return None
 
     heads = Heads(model.classifier)
-    if trial.steps:
-        clean = own.at_most(HEAD_TEXTS, rng)
-        seen, _ = infer(model, first_windows(task.tokenizer, clean.texts + edited.texts[-len(clean) // 2 :]))
-        heads.learn(seen, np.concatenate([clean.classes, edited.classes[-len(clean) // 2 :]]), seed)
+    if trial.heads:
+        seen = own.at_most(HEAD_TEXTS, rng) + edited.sample(HEAD_TEXTS // 2, rng)
+        heads.learn(infer(model, first_windows(task.tokenizer, seen.texts))[0], seen.classes, seed)
     expected = per_text(heads.quiet_logits(features)[:, None], texts, task.flagged)[:, 0]
     heads.temperature = best_temperature(task.validation.classes, expected[:held])
 
@@ -70,5 +78,7 @@ def run_trial(
         model.cpu(), heads, calibration, texts, expected / heads.temperature, task.flagged
     )
     zeros = sum(int((matrix == 0).sum()) for matrix in model.matrices) / model.block_weights
-    widths = [sublayer.width for sublayer in model.sublayers]
-    return exported and Candidate(trial.rate, exported, exported.logits[:held, 0].argmax(1), widths, zeros)
+    widths = [sublayer.width for sublayer in model.sublayers] if isinstance(model, Transformer) else []
+    return exported and Candidate(
+        trial.rate, exported, exported.logits[:held, 0].argmax(1), widths, zeros, model
+    )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from hedgerow.errors import UserError
 
 if TYPE_CHECKING:
+    from hedgerow.compression.any_module import compress
     from hedgerow.pipeline.api import audit, build
     from hedgerow.runtime.classifier import Classifier, Prediction, load
     from hedgerow.umps import clean
@@ -17,11 +18,12 @@ _HOMES = {
     "audit": "pipeline.api",
     "build": "pipeline.api",
     "clean": "umps",
+    "compress": "compression.any_module",
     "load": "runtime.classifier",
     "Classifier": "runtime.classifier",
     "Prediction": "runtime.classifier",
 }
-__all__ = ["Classifier", "Prediction", "UserError", "audit", "build", "clean", "load"]
+__all__ = ["Classifier", "Prediction", "UserError", "audit", "build", "clean", "compress", "load"]
 
 
 def __getattr__(name: str) -> Any:

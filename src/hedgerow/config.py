@@ -48,13 +48,17 @@ class BuildConfig:
     data: DataConfig = field(default_factory=DataConfig)
     compression: CompressionConfig = field(default_factory=CompressionConfig)
     plain: bool = False
+    hot_fix: bool = False
     minutes: float | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
         require(self.minutes is None or self.minutes > 0, "--minutes must be above 0.")
         require_seed(self.seed)
-        require(not (self.plain and self.compression.rates), "--plain cuts nothing, so it takes no --rates.")
+        require(
+            self.plain + self.hot_fix + bool(self.compression.rates) <= 1,
+            "choose only one of --plain, --hot-fix and --rates.",
+        )
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ def duration(seconds: float) -> str:
 def track(
     items: Iterable[T], total: int | None, what: str, size: Callable[[T], int] = lambda _: 1
 ) -> Iterator[T]:
-    """Yield the items, saying now and then how many are done and, given a total, how long the rest will take."""
+    """Yield the items, saying now and then how many are done and how long the rest will take."""
     start = said = time.monotonic()
     done = 0
     for item in items:

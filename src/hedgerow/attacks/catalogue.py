@@ -39,21 +39,106 @@ _ENCODER, _MLM = (ENCODER, ""), (MASKED_MODEL, "ForMaskedLM")
 ATTACKS = {
     attack.name: attack
     for attack in (
-        Attack("TextFooler", "openattack.textfooler", True, f"{_WORDNET} counter-fitted vectors. {_SIMILARITY}", models=(_ENCODER,)),
-        Attack("PWWS", "openattack.pwws", True, "Synonyms are those of a word's commonest part of speech, inflected to fit. Names are not swapped."),
-        Attack("Genetic", "openattack.genetic", True, f"{_WORDNET} counter-fitted vectors. No language model filters them."),
+        Attack(
+            "TextFooler",
+            "openattack.textfooler",
+            True,
+            f"{_WORDNET} counter-fitted vectors. {_SIMILARITY}",
+            models=(_ENCODER,),
+        ),
+        Attack(
+            "PWWS",
+            "openattack.pwws",
+            True,
+            "Synonyms are those of a word's commonest part of speech, inflected to fit. Names are "
+            "not swapped.",
+        ),
+        Attack(
+            "Genetic",
+            "openattack.genetic",
+            True,
+            f"{_WORDNET} counter-fitted vectors. No language model filters them.",
+        ),
         Attack("SememePSO", "openattack.sememe_pso", True, f"{_WORDNET} HowNet's sememes."),
-        Attack("HotFlip", "openattack.hotflip", True, f"OpenAttack's version uses no gradient. {_WORDNET} its neighbours."),
-        Attack("DeepWordBug", "openattack.deepwordbug", True, "It edits as many words as the budget allows, and tries look-alikes and the published swap, insertion, deletion and substitution in turn."),
-        Attack("TextBugger", "openattack.textbugger", True, "The black-box form. The first WordNet synonym stands in for the nearest GloVe vector."),
+        Attack(
+            "HotFlip",
+            "openattack.hotflip",
+            True,
+            f"OpenAttack's version uses no gradient. {_WORDNET} its neighbours.",
+        ),
+        Attack(
+            "DeepWordBug",
+            "openattack.deepwordbug",
+            True,
+            "It edits as many words as the budget allows, and tries look-alikes and the published "
+            "swap, insertion, deletion and substitution in turn.",
+        ),
+        Attack(
+            "TextBugger",
+            "openattack.textbugger",
+            True,
+            "The black-box form. The first WordNet synonym stands in for the nearest GloVe vector.",
+        ),
         Attack("BERT-ATTACK", "masked.bert_attack", False, _MASKED, models=(_MLM,)),
-        Attack("BAE", "masked.bae", False, f"Replacement only, with WordNet's parts of speech. {_MASKED} {_SIMILARITY}", models=(_MLM, _ENCODER)),
-        Attack("VIPER", "openattack.viper", False, "Its simple table of accented letters (ECES). It alters most words, so its proposals are trimmed."),
-        Attack("UAT", "triggers.uat", False, "Three trigger words with no sentiment of their own are found for each class by queries, not gradients.", "padding"),
-        Attack("SEA", "rules.sea", False, "Our implementation: a fixed list of meaning-preserving rules, not rules mined by back-translation."),
-        Attack("SCPN", "syntax.scpn", False, "Our implementation: templates move clauses and phrases, in place of a trained paraphraser.", "rewrite"),
-        Attack("GAN", "latent.gan", False, "Our implementation: noise of growing size on FLAN-T5's encoding of the text, in place of a trained GAN and inverter.", "rewrite", ((AUTOENCODER, "ForSeq2SeqLM"),)),
-        Attack("Disguise", "evaders.disguise", False, "A greedy search over every disguise that UMPS undoes, and four that neither it nor training knows: sound-alikes, letter art, upside-down text and emoji inside a word."),
-        Attack("Padding", "evaders.padding", False, "Adds harmless texts from the file to a flagged text, as a build with --flag does in training, and neutral sentences to any other.", "padding"),
+        Attack(
+            "BAE",
+            "masked.bae",
+            False,
+            f"Replacement only, with WordNet's parts of speech. {_MASKED} {_SIMILARITY}",
+            models=(_MLM, _ENCODER),
+        ),
+        Attack(
+            "VIPER",
+            "openattack.viper",
+            False,
+            "Its simple table of accented letters (ECES). It alters most words, so its proposals "
+            "are trimmed.",
+        ),
+        Attack(
+            "UAT",
+            "triggers.uat",
+            False,
+            "Three trigger words with no sentiment of their own are found for each class by "
+            "queries, not gradients.",
+            "padding",
+        ),
+        Attack(
+            "SEA",
+            "rules.sea",
+            False,
+            "Our implementation: a fixed list of meaning-preserving rules, not rules mined by "
+            "back-translation.",
+        ),
+        Attack(
+            "SCPN",
+            "syntax.scpn",
+            False,
+            "Our implementation: templates move clauses and phrases, in place of a trained paraphraser.",
+            "rewrite",
+        ),
+        Attack(
+            "GAN",
+            "latent.gan",
+            False,
+            "Our implementation: noise of growing size on FLAN-T5's encoding of the text, in place "
+            "of a trained GAN and inverter.",
+            "rewrite",
+            ((AUTOENCODER, "ForSeq2SeqLM"),),
+        ),
+        Attack(
+            "Disguise",
+            "evaders.disguise",
+            False,
+            "A greedy search over every disguise that UMPS undoes, and four that neither it nor "
+            "training knows: sound-alikes, letter art, upside-down text and emoji inside a word.",
+        ),
+        Attack(
+            "Padding",
+            "evaders.padding",
+            False,
+            "Adds harmless texts from the file to a flagged text, as a build with --flag does in "
+            "training, and neutral sentences to any other.",
+            "padding",
+        ),
     )
-}  # fmt: skip
+}

@@ -32,7 +32,8 @@ def by_attack(summaries: Sequence[Summary]) -> str:
             values = np.array([row[key] for row in rows], float)
             bounds = np.array([row[f"{key}_interval"] or [np.nan] * 2 for row in rows]).T
             label = f"{summary['target'][-40:]}: {key.replace('_', ' ')}".lstrip("_")
-            axes.barh(np.arange(len(names)) + (2 * t + k) * height, values, height, xerr=np.abs(bounds - values),
+            places = np.arange(len(names)) + (2 * t + k) * height
+            axes.barh(places, values, height, xerr=np.abs(bounds - values),
                       color=shades[k], label=label, error_kw={"linewidth": 0.8})  # fmt: skip
         if summary["clean_accuracy"] is not None:
             axes.axvline(summary["clean_accuracy"], color=shades[1], linestyle=":")

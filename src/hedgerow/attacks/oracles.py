@@ -91,7 +91,7 @@ class BundleOracle:
         return view
 
     def adaptive_views(self, text: str, safe: Sequence[int]) -> Mapping[str, View]:
-        if len(self.versions) == 1:  # a plain bundle: nothing in it is random
+        if self.classifier.bundle.manifest["config"]["plain"]:  # nothing in it is random
             return {}
         weakest = min(self.versions, key=lambda v: self._quiet([v])([text])[0][0, safe].sum())
         # One version lets a text through only when it is sure, so that search must clear the margin.

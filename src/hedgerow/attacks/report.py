@@ -65,9 +65,14 @@ def _evasions(audited: Audited) -> list[dict[str, Any]]:
 
 def _table(audited: Audited) -> pa.Table:
     rows = [
-        {"target": audited.summary["target"], **asdict(a), "gold": audited.labels[a.gold], "verdict": None if a.error else audited.labels[a.verdict]}
+        {
+            "target": audited.summary["target"],
+            **asdict(a),
+            "gold": audited.labels[a.gold],
+            "verdict": None if a.error else audited.labels[a.verdict],
+        }
         for a in audited.attempts
-    ]  # fmt: skip
+    ]
     return pa.Table.from_pylist(rows)
 
 

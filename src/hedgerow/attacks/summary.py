@@ -62,9 +62,13 @@ def _held(attempts: Sequence[Attempt]) -> bool:
 
 
 def summarise(
-    attempts: Sequence[Attempt], attacks: Sequence[str], labels: Sequence[str],
-    class_rows: np.ndarray, flagged: Sequence[int], inside: bool,
-) -> dict[str, Any]:  # fmt: skip
+    attempts: Sequence[Attempt],
+    attacks: Sequence[str],
+    labels: Sequence[str],
+    class_rows: np.ndarray,
+    flagged: Sequence[int],
+    inside: bool,
+) -> dict[str, Any]:
     """An error counts against the target. Where there is nothing but errors, there is no figure."""
     clean, tried = [a for a in attempts if a.attacker == "clean"], defaultdict(list)
     for attempt in attempts:

@@ -40,7 +40,8 @@ def run(json: bool, fail_under: float | None, **options: Any) -> int:
         for summary in filter(None, (report, report.get("compare"))):
             _show(summary)
         print(
-            "Brackets are 95% intervals. * marks edits that a default build never trains on, wholly or in part."
+            "Brackets are 95% intervals. * marks edits that a default build never trains on, "
+            "wholly or in part."
         )
     recall = report["all_attacks"]["worst_case_mean_recall"]
     if report["clean_accuracy"] is None or (fail_under is not None and recall < fail_under):

@@ -24,8 +24,10 @@ def _show_rows(header: list[str], rows: Mapping[str, Mapping[str, Any]]) -> None
 def _show(report: Mapping[str, Any]) -> None:
     print(
         f"Accuracy {report['accuracy']:.3f}, macro F1 {report['macro_f1']:.3f} and weighted F1 "
-        f"{report['weighted_f1']:.3f} on {report['texts']} texts. Calibration error {report['calibration_error']:.3f}.\n"
-        f"{report['close_calls']:.1%} are close calls, and {report['unstable']:.1%} ever change label in {RESENDS} resends."
+        f"{report['weighted_f1']:.3f} on {report['texts']} texts. Calibration error "
+        f"{report['calibration_error']:.3f}.\n"
+        f"{report['close_calls']:.1%} are close calls, and {report['unstable']:.1%} ever change "
+        f"label in {RESENDS} resends."
     )
     threshold = f"threshold at {100 * report['false_positive_rate']:g}% false positives"
     _show_rows(["label", "precision", "recall", "F1", "texts", threshold, "recall there"], report["classes"])
@@ -42,9 +44,15 @@ def _show(report: Mapping[str, Any]) -> None:
 
 
 def run(
-    bundle: str, data: str, text_column: str | None, label_column: str | None,
-    false_positive_rate: float, set_threshold: str | None, json: bool, seed: int,
-) -> None:  # fmt: skip
+    bundle: str,
+    data: str,
+    text_column: str | None,
+    label_column: str | None,
+    false_positive_rate: float,
+    set_threshold: str | None,
+    json: bool,
+    seed: int,
+) -> None:
     require(0 <= false_positive_rate < 1, "--false-positive-rate is a share, such as 0.01.")
     require_seed(seed)
     classifier, labelled = load(bundle), read_labelled(data, DataConfig(text_column, label_column))

@@ -86,6 +86,18 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument("--minutes", type=float, metavar="N", help="train less, to finish in about this time")
     build.add_argument("--plain", action="store_true", help="only fine-tune, with no defence, for comparison")
 
+    build.add_argument(
+        "--hot-fix",
+        action="store_true",
+        help="keep a fine-tuned --base frozen, and only add UMPS and SME heads",
+    )
+    build.add_argument(
+        "--from",
+        dest="from_bundle",
+        metavar="BUNDLE",
+        help="teach this bundle the rows of DATA, replaying its old ones",
+    )
+
     command("predict", "label each text of a file", "bundle", "file")
     evaluate = command("evaluate", "accuracy and F1, per class and per version", "bundle", "data")
     evaluate.add_argument(

@@ -10,9 +10,6 @@ def run(bundle: str, host: str, port: int, address: str | None, no_key: bool) ->
     from hedgerow.serve.application import serving  # Ray takes a while, so a bad bundle is refused first
 
     with serving(opened, host, port, address, no_key) as url, contextlib.suppress(KeyboardInterrupt):
-        signal.signal(
-            signal.SIGTERM, signal.default_int_handler
-        )  # in place of Ray's, which exits with an error
         say(f"Serving {bundle} at {url}/predict (see {url}/docs). Ctrl-C stops it.")
         while True:
             signal.pause()

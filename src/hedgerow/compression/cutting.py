@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from hedgerow.compression.ranking import Ranking
-from hedgerow.compression.zeroing import spread, zero_smallest
+from hedgerow.compression.zeroing import zero_by_particle
 from hedgerow.swarm.rules import Array
 from hedgerow.training.transformer import Sublayer, Transformer
 
@@ -57,12 +57,7 @@ class Cut:
         model, widths = self.model, self.widths(particle)
         narrowed = list(map(_narrow, model.sublayers, self.rankings, widths))
         left = [s for s, ranking in zip(narrowed, self.rankings, strict=True) if ranking]
-        sizes = torch.tensor([float(s.width * s.column_weights) for s in left])
-        offsets = torch.tensor(particle, dtype=torch.float32).view(3, -1)[1:]
-        positive, negative = (spread(each, sizes, self.sparsity).tolist() for each in offsets)
-        for sublayer, *shares in zip(left, positive, negative, strict=True):
-            for matrix in (*sublayer.inner, sublayer.outer):
-                zero_smallest(matrix, *shares)
+        zero_by_particle([[*s.inner, s.outer] for s in left], particle[len(left) :], self.sparsity)
         # A copy of everything but the embedding tables, which no version changes.
         shared = {id(model.words): model.words, id(model.positions): model.positions}
         return copy.deepcopy(model, {**shared, id(model.chain): nn.ModuleList(narrowed)})

@@ -6,6 +6,7 @@ import torch
 from tokenizers import Tokenizer
 
 from hedgerow.compression.cutting import Cut
+from hedgerow.compression.zeroing import Zeroing
 from hedgerow.runtime.tokens import first_windows
 from hedgerow.swarm.rules import Array
 from hedgerow.training.examples import Examples, infer
@@ -14,7 +15,7 @@ from hedgerow.training.objective import imitation
 
 @dataclass(frozen=True)
 class Fitness:
-    cut: Cut
+    cut: Cut | Zeroing
     tokenizer: Tokenizer
     segments: list[Examples]
 

@@ -8,13 +8,15 @@ import numpy as np
 from hedgerow.compression.cutting import Cut
 from hedgerow.compression.fitness import Fitness
 from hedgerow.compression.ranking import rank
+from hedgerow.compression.zeroing import Zeroing
 from hedgerow.metrics import Floats
 from hedgerow.swarm.search import Advance, Loss, SwarmConfig, minimise
 from hedgerow.training.examples import BATCH
 from hedgerow.training.judging import whole_text_logits
 from hedgerow.training.loop import best_device
 from hedgerow.training.objective import Task, fit
-from hedgerow.training.transformer import Transformer
+from hedgerow.training.opaque import Opaque
+from hedgerow.training.transformer import Model
 
 RANKING_TEXTS = 256
 
@@ -31,20 +33,21 @@ class Round:
 @dataclass(frozen=True)
 class Rung:
     rate: int
-    model: Transformer
+    model: Model
     logits: Floats  # on the validation split
 
 
-def prepare_search(model: Transformer, task: Task, plan: Round) -> Fitness:
+def prepare_search(model: Model, task: Task, plan: Round) -> Fitness:
     rng = np.random.default_rng([task.seed, plan.rate])
-    rankings = rank(
-        model.to(best_device()), task.tokenizer, task.train.balanced(RANKING_TEXTS, rng).texts, task.seed
-    )
+    texts = task.train.balanced(RANKING_TEXTS, rng).texts
     segments = [task.train.balanced(BATCH, rng) for _ in range(plan.swarm.segments)]
+    if isinstance(model, Opaque):  # its rate is the share zeroed
+        return Fitness(Zeroing(model, plan.rate / 100), task.tokenizer, segments)
+    rankings = rank(model.to(best_device()), task.tokenizer, texts, task.seed)
     return Fitness(Cut(model.cpu(), rankings, plan.weights, plan.sparsity), task.tokenizer, segments)
 
 
-def compress_round(model: Transformer, task: Task, plan: Round, host: Callable[[Loss], Advance]) -> Rung:
+def compress_round(model: Model, task: Task, plan: Round, host: Callable[[Loss], Advance]) -> Rung:
     """`host` says where the swarm's subpopulations run."""
     fitness = prepare_search(model, task, plan)
     particle, _ = minimise(host(fitness), np.zeros(fitness.cut.dimensions), plan.swarm)

@@ -1,7 +1,15 @@
 """Algorithm 3, lines 16 to 19."""
 
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from hedgerow.swarm.rules import Array
+from hedgerow.training.opaque import Opaque, weight_matrices
 
 SAMPLE = 4096  # weights looked at to place a threshold
 
@@ -24,9 +32,40 @@ def zero_smallest(weight: Tensor, positive: float, negative: float) -> None:
     weight.mul_((weight > high) | (weight < -low))
 
 
-def spread(offsets: Tensor, sizes: Tensor, mean: float) -> Tensor:
+def _spread(offsets: Tensor, sizes: Tensor, mean: float) -> Tensor:
     """Shares of zeros that follow a particle's offsets and average `mean` over all weights."""
     shares = torch.exp(offsets)
     for _ in range(4):  # clipping moves the mean, so project again
         shares = (shares * mean * sizes.sum() / (shares @ sizes).clamp(min=1e-9)).clamp(max=(1 + mean) / 2)
     return shares
+
+
+def zero_by_particle(layers: Sequence[Sequence[Tensor]], particle: Array, sparsity: float) -> None:
+    """The particle has an offset to P1 for each layer's matrices, and then one to P2."""
+    sizes = torch.tensor([float(sum(matrix.numel() for matrix in layer)) for layer in layers])
+    offsets = torch.tensor(particle, dtype=torch.float32).view(2, -1)
+    positive, negative = (_spread(each, sizes, sparsity).tolist() for each in offsets)
+    for layer, *shares in zip(layers, positive, negative, strict=True):
+        for matrix in layer:
+            zero_smallest(matrix, *shares)
+
+
+@dataclass(frozen=True)
+class Zeroing:
+    """The choices for a module that cannot be cut: a particle is P1 and P2 for each matrix."""
+
+    module: Any
+    sparsity: float
+
+    @property
+    def dimensions(self) -> int:
+        return 2 * len(_matrices(self.module))
+
+    def apply(self, particle: Array) -> Any:
+        module = copy.deepcopy(self.module)
+        zero_by_particle([[matrix] for matrix in _matrices(module)], particle, self.sparsity)
+        return module
+
+
+def _matrices(module: nn.Module) -> list[Tensor]:
+    return module.matrices if isinstance(module, Opaque) else weight_matrices(module)

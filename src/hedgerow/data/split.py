@@ -11,13 +11,17 @@ VALIDATION_SHARE, FEWEST_HELD, MOST_HELD = 0.1, 150, 2000
 RARE = 150  # a class with fewer rows goes whole into every partition
 
 
+def text_key(cleaned: str) -> str:
+    return " ".join(cleaned.casefold().split())
+
+
 def validation_split(cleaned: Sequence[str], classes: Rows, seed: int, given: int = 0) -> tuple[Rows, Rows]:
     """Training rows and validation rows. Texts that are equal after cleaning stay together.
 
     Small files hold out up to a fifth. Every class keeps at least one text on each side, if it has two.
     The last `given` rows, if any, are the user's own split, and their copies leave the training rows.
     """
-    keys = [" ".join(text.casefold().split()) for text in cleaned]
+    keys = list(map(text_key, cleaned))
     index: dict[str, int] = {}
     first = np.array([index.setdefault(key, row) for row, key in enumerate(keys)])
     if given:

@@ -1,11 +1,13 @@
 """`hedgerow.build` and `hedgerow.audit`. The command line calls these same functions."""
 
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from hedgerow.config import DEFAULT_BASE, AuditConfig, BuildConfig, CompressionConfig, DataConfig
-from hedgerow.runtime.bundle import Bundle
+from hedgerow.config import DEFAULT_BASE, AuditConfig, BuildConfig, CompressionConfig, DataConfig, require
+from hedgerow.progress import duration, say
+from hedgerow.runtime.bundle import Bundle, check_replaceable, open_bundle
 
 
 def _names(names: str | Sequence[str]) -> tuple[str, ...]:
@@ -24,6 +26,8 @@ def build(
     flag: str | Sequence[str] = (),
     validation: str | Path | None = None,
     plain: bool = False,
+    hot_fix: bool = False,
+    from_bundle: str | Path | None = None,
     minutes: float | None = None,
     address: str | None = None,
     seed: int = 0,
@@ -33,10 +37,22 @@ def build(
         text_column, label_column, _names(flag), None if validation is None else str(validation)
     )
     compression = CompressionConfig(None if rates is None else tuple(rates), max_drop)
-    config = BuildConfig(str(base), columns, compression, plain, minutes, seed)
-    from hedgerow.pipeline import building  # torch and Ray take seconds, so bad options are refused first
+    config = BuildConfig(str(base), columns, compression, plain, hot_fix, minutes, seed)
+    only_columns = config == BuildConfig(data=DataConfig(text_column, label_column))
+    require(
+        from_bundle is None or only_columns,
+        "--from keeps the bundle's own options, so it takes only --out and the columns.",
+    )
+    start, folder = time.monotonic(), Path(out).resolve()
+    check_replaceable(folder)
+    from hedgerow.pipeline import building, updating  # these take seconds, so mistakes are refused first
 
-    return building.build(data, Path(out), config, address)
+    if from_bundle is None:
+        building.build(data, folder, config, address)
+    else:
+        updating.update(data, folder, Path(from_bundle), columns, address)
+    say(f"Built {out} in {duration(time.monotonic() - start)}.")
+    return open_bundle(folder)
 
 
 def audit(

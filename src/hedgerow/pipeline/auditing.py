@@ -59,7 +59,8 @@ def _open(target: TargetLike, labels: Sequence[str]) -> Target:
         identity = box.name if box.repeatable else hashlib.sha256(cloudpickle.dumps(box)).hexdigest()
     except Exception as error:
         raise UserError(
-            f"{box.name} cannot be sent to Ray's workers ({first_line(error)}): create what it needs inside it."
+            f"{box.name} cannot be sent to Ray's workers ({first_line(error)}): create what it "
+            "needs inside it."
         ) from error
     return Target(box.name, box.labels, (), box, identity)
 
@@ -116,9 +117,14 @@ def _audit_one(
 
 
 def audit(
-    given: Sequence[TargetLike], source: str | Path, out: Path, columns: DataConfig,
-    config: AuditConfig, labels: Sequence[str] | None, address: str | None,
-) -> dict[str, Any]:  # fmt: skip
+    given: Sequence[TargetLike],
+    source: str | Path,
+    out: Path,
+    columns: DataConfig,
+    config: AuditConfig,
+    labels: Sequence[str] | None,
+    address: str | None,
+) -> dict[str, Any]:
     unknown = [name for name in config.attacks if name not in ATTACKS]
     require(
         not unknown, f'there is no attack "{unknown and unknown[0]}" (there are: all, {", ".join(ATTACKS)}).'

@@ -5,18 +5,17 @@ import time
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from hedgerow.config import LADDER, VERSIONS, BuildConfig
 from hedgerow.swarm.search import RULES, SwarmConfig
 from hedgerow.training.examples import BATCH
 from hedgerow.training.loop import best_device
 from hedgerow.training.objective import Task, fit
-from hedgerow.training.transformer import Transformer
+from hedgerow.training.transformer import Model
 
 REFERENCE_ROWS = 8000  # the steps below suit this many rows, and grow with their square root
 DENSE_STEPS, CLEAN_SHARE = 350, 0.15
-RUNG_STEPS, MOST_RUNG_STEPS = 42, 160  # a step is cheaper on a smaller model, so it gets more of them
+RUNG_STEPS, MOST_RUNG_STEPS = 30, 120  # a step is cheaper on a smaller model, so it gets more of them
 FINISHING_SHARE = 0.4
 LEAST_EFFORT = 0.05
 
@@ -44,22 +43,24 @@ class Budget:
     def finishing_steps(self, rate: int) -> int:
         return max(2, round(FINISHING_SHARE * self.rung_steps(rate)))
 
-    def swarm(self, seed: int) -> SwarmConfig:
-        iterations = int(np.clip(round(3 * self.effort), 1, 8))
+    def swarm(self, rate: int, seed: int) -> SwarmConfig:
+        """Low rates are the dearest to search, and leave the least to choose."""
+        iterations = int(np.clip(round(self.effort * rate / 25), 1, 8))
         return SwarmConfig(3, iterations, segments=1 if self.effort < 0.5 else 2, spread=0.25, seed=seed)
 
     def cost(self, config: BuildConfig, task: Task) -> float:
         """In clean training steps of the dense model. An inference pass over a batch is a third of one."""
         checks = len(task.validation) / BATCH / 3
+        if config.hot_fix:
+            return 3 * checks + 45
         if config.plain:
             return self.dense_steps + 4 * checks
         total = 1.9 * self.dense_steps - 0.9 * self.clean_steps + checks + 6
         total += min(self.taught_texts, len(task.train)) / BATCH / 3
-        swarm, rates = self.swarm(0), sorted(config.compression.rates or LADDER)
-        evaluations = (
-            RULES * swarm.particles * (swarm.iterations + 1) * swarm.segments * (swarm.segments + 1) / 2
-        )
+        rates = sorted(config.compression.rates or LADDER)
         for rate in filter(None, rates):
+            swarm = self.swarm(rate, 0)
+            evaluations = RULES * swarm.particles * (swarm.iterations + 1) * sum(range(swarm.segments + 1))
             total += (1.1 - rate / 100) * (1.9 * self.rung_steps(rate) + evaluations / 2 + checks + 14)
         trials = rates * VERSIONS if config.compression.rates else rates[1:]
         for rate in trials[: VERSIONS + (not config.compression.rates)]:
@@ -67,20 +68,18 @@ class Budget:
         return total
 
 
-def _step_seconds(model: Transformer, task: Task) -> float:
-    model, sample = (
-        copy.deepcopy(model).to(best_device()),
-        task.train.balanced(3 * BATCH, np.random.default_rng(0)),
-    )
-    fit(model, task, sample, 1, "timing", seed=0, clean_steps=1)
-    start = time.perf_counter()
-    fit(model, task, sample, 3, "timing", seed=0, clean_steps=3)
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
-    return (time.perf_counter() - start) / 3
+def _step_seconds(model: Model, task: Task) -> float:
+    """The best of a few tries, since Ray is still starting beside them."""
+    model, lengths = copy.deepcopy(model).to(best_device()), np.array(list(map(len, task.train.texts)))
+    typical, tries = task.train.take(np.argsort(np.abs(lengths - lengths.mean()))[:BATCH]), []
+    for _ in range(5):
+        start = time.perf_counter()
+        fit(model, task, typical, 1, "timing", seed=0, clean_steps=1)
+        tries.append(time.perf_counter() - start)
+    return min(tries)
 
 
-def plan_budget(model: Transformer, task: Task, config: BuildConfig) -> Budget:
+def plan_budget(model: Model, task: Task, config: BuildConfig) -> Budget:
     """Time a few steps, estimate the whole, and shrink the effort until it fits `--minutes`."""
     step, overhead = _step_seconds(model, task), 20 if config.plain else 45
     budget = Budget(float(np.clip(np.sqrt(len(task.train) / REFERENCE_ROWS), 0.15, 3)))

@@ -1,16 +1,12 @@
 """A build. Each stage is a checkpointed Ray task, and this driver only puts them in order."""
 
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
 
 import ray
-import torch
 
 from hedgerow.actors.subpopulation import on_actors, start_hosts
-from hedgerow.cluster.session import Session, largest_node, session
+from hedgerow.cluster.session import session
 from hedgerow.cluster.workspace import Workspace, fingerprint, workspace
 from hedgerow.compression.rounds import Round, Rung, compress_round
 from hedgerow.config import LADDER, BuildConfig, require
@@ -19,39 +15,18 @@ from hedgerow.metrics import quality
 from hedgerow.pipeline.budget import Budget, plan_budget
 from hedgerow.pipeline.packaging import package
 from hedgerow.pipeline.preparing import prepare
+from hedgerow.pipeline.stages import announce, stage
 from hedgerow.progress import duration, say
-from hedgerow.runtime.bundle import Bundle, check_replaceable, open_bundle
 from hedgerow.training.dense import Dense, train_dense
 from hedgerow.training.judging import Gate
 from hedgerow.training.objective import Task
-from hedgerow.training.transformer import Transformer
+from hedgerow.training.transformer import Model
 from hedgerow.tune.sweep import Sweep
 
-T = TypeVar("T")
+KNOWN_TASK_PACE = 0.4  # a classifier that already knows the labels should keep what it has learnt
 
 
-@ray.remote(max_retries=3)
-def _with_threads(threads: int, work: Callable[..., T], *arguments: Any) -> T:
-    torch.set_num_threads(threads)
-    return work(*arguments)
-
-
-def _stage(work: Callable[..., T], *arguments: Any) -> T:
-    cpus, gpus = largest_node()
-    return ray.get(
-        _with_threads.options(num_cpus=cpus, num_gpus=gpus, name="stage").remote(cpus, work, *arguments)
-    )
-
-
-def _announce(cluster: Session, work: Workspace) -> None:
-    say(f"Trial curves: tensorboard --logdir {work.folder / 'tune'}")
-    if cluster.dashboard:
-        (token := work.folder / "ray-token").write_text(cluster.token or "")
-        asks = f" (it asks for the token in {token})" if cluster.token else ""
-        say(f"Actors and logs: http://{cluster.dashboard}{asks}")
-
-
-def _identity(model: Transformer, task: Task) -> str:
+def _identity(model: Model, task: Task) -> str:
     """A base in a folder can change under the same name, so its weights count and not the name."""
     weights = [float(tensor.flatten()[::7].double().sum()) for tensor in model.state_dict().values()]
     splits = [(part.texts, part.classes.tolist()) for part in (task.train, task.validation)]
@@ -73,22 +48,27 @@ def _check_dense(dense: Dense, gate: Gate) -> None:
 def _climb(
     dense: Dense, key: str, config: BuildConfig, budget: Budget, gate: Gate, work: Workspace
 ) -> dict[str, Rung]:
-    """Each rung is cut from the one below. One that loses too much is rolled back, and ends the ladder."""
+    """Each rung is cut from the one below. One that loses too much is rolled back and ends it."""
     rungs, hosts = {key: Rung(0, dense.model, dense.logits)}, start_hosts()
     pinned = config.compression.rates
     for rate in sorted(set(pinned or LADDER) - {0}):
         weights = int(dense.model.block_weights * (1 - rate / 100))
         plan = Round(
-            rate, weights, config.compression.sparsity, budget.swarm(config.seed), budget.rung_steps(rate)
+            rate,
+            weights,
+            config.compression.sparsity,
+            budget.swarm(rate, config.seed),
+            budget.rung_steps(rate),
         )
         below, key = rungs[key].model, fingerprint(key, plan)
         rung = work.once(
-            f"rung-{key}", partial(_stage, compress_round, below, dense.task, plan, partial(on_actors, hosts))
+            f"rung-{key}", partial(stage, compress_round, below, dense.task, plan, partial(on_actors, hosts))
         )
         verdicts = rung.logits.argmax(1)
         rolled_back = not pinned and gate.hopeless(verdicts)
         say(
-            f"{rate}% cut: macro F1 {-gate.drop(verdicts):+.1f} points, {'rolled back' if rolled_back else 'kept'}."
+            f"{rate}% cut: macro F1 {-gate.drop(verdicts):+.1f} points, "
+            f"{'rolled back' if rolled_back else 'kept'}."
         )
         if rolled_back:
             break
@@ -98,35 +78,39 @@ def _climb(
     return rungs
 
 
-def build(data: Source, out: Path, config: BuildConfig, address: str | None = None) -> Bundle:
-    start, out = time.monotonic(), out.resolve()
-    check_replaceable(out)
-    model, task = prepare(data, config)
+def _schedule(config: BuildConfig, budget: Budget) -> tuple[int, int, int]:
+    """The dense model's steps, how many of them are clean, and how many texts it then teaches."""
+    if config.hot_fix:
+        return 0, 0, 0
+    if config.plain:
+        return budget.dense_steps, budget.dense_steps, 0
+    return budget.dense_steps, budget.clean_steps, budget.taught_texts
+
+
+def build(data: Source, out: Path, config: BuildConfig, address: str | None) -> None:
+    model, task, knows_labels = prepare(data, config)
     with workspace(out) as work, session(address, dashboard=True) as cluster:
-        _announce(cluster, work)
+        announce(cluster, work)
         key = _identity(model, task)
         budget = work.once(
-            f"budget-{fingerprint(key, config)}", partial(_stage, plan_budget, model, task, config)
+            f"budget-{fingerprint(key, config)}", partial(stage, plan_budget, model, task, config)
         )
-        steps = budget.dense_steps
-        schedule = (steps, steps, 0) if config.plain else (steps, budget.clean_steps, budget.taught_texts)
+        schedule, pace = _schedule(config, budget), KNOWN_TASK_PACE if knows_labels else 1.0
         key = fingerprint(key, schedule)
         resuming = " Resuming from its checkpoints." if work.has(f"dense-{key}") else ""
         say(f"A whole build takes about {duration(budget.seconds)} here.{resuming}")
-        dense = work.once(f"dense-{key}", partial(_stage, train_dense, model, task, *schedule))
+        dense = work.once(f"dense-{key}", partial(stage, train_dense, model, task, *schedule, pace))
         del model
         gate = Gate(
             task.validation.classes, dense.logits.argmax(1), len(task.labels), config.compression.max_drop
         )
         _check_dense(dense, gate)
+        uncut = config.plain or config.hot_fix
         rungs = (
             {key: Rung(0, dense.model, dense.logits)}
-            if config.plain
+            if uncut
             else _climb(dense, key, config, budget, gate, work)
         )
         sweep = Sweep(dense, rungs, gate, budget.finishing_steps, work)
-        choice = sweep.plain() if config.plain else sweep.choose(config.compression.rates)
-        package(out, config, dense, gate, choice, sweep.candidates)
-        work.forget_the_rest()
-    say(f"Built {out} in {duration(time.monotonic() - start)}.")
-    return open_bundle(out)
+        choice = sweep.uncut(heads=config.hot_fix) if uncut else sweep.choose(config.compression.rates)
+        package(out, config, budget, dense, gate, choice, sweep.candidates, work, {})

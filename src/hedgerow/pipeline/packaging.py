@@ -1,16 +1,20 @@
 """What goes into a bundle: the manifest's figures, the model card and the sweep's plot."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from hedgerow.cluster.workspace import Workspace
+from hedgerow.compression.rounds import Rung
 from hedgerow.config import BuildConfig
 from hedgerow.export.exporter import embeddings_file
 from hedgerow.metrics import Ints, drop_interval, quality
+from hedgerow.pipeline.budget import Budget
 from hedgerow.pipeline.card import model_card, sweep_plot
-from hedgerow.runtime.bundle import CARD, EMBEDDINGS, PLOT, TOKENIZER, write_bundle
+from hedgerow.runtime.bundle import CARD, EMBEDDINGS, PLOT, TOKENIZER, Bundle, open_bundle, write_bundle
+from hedgerow.runtime.settings import Settings
 from hedgerow.runtime.tokens import first_windows
 from hedgerow.training.dense import Dense
 from hedgerow.training.examples import infer
@@ -51,8 +55,31 @@ def _describe_dense(dense: Dense, gate: Gate) -> dict[str, Any]:
     }
 
 
+@dataclass(frozen=True)
+class Origin:
+    """What `build --from` starts from. It stays in the work folder, since it holds the training texts."""
+
+    config: BuildConfig
+    budget: Budget
+    dense: Dense
+    versions: list[Rung]
+
+
+def origin_name(bundle: Bundle) -> str:
+    return f"origin-{bundle.manifest['sha256'][:16]}"
+
+
 def package(
-    out: Path, config: BuildConfig, dense: Dense, gate: Gate, choice: Choice, tried: Sequence[Candidate]
+    out: Path,
+    config: BuildConfig,
+    budget: Budget,
+    dense: Dense,
+    gate: Gate,
+    choice: Choice,
+    tried: Sequence[Candidate],
+    work: Workspace,
+    more: Mapping[str, Any],
+    settings: Settings | None = None,
 ) -> None:
     task, names = dense.task, [f"v{n + 1}" for n in range(len(choice.versions))]
     recorded = asdict(config)
@@ -79,10 +106,16 @@ def package(
             **_figures(gate, choice.verdicts.classes),
         },
         "sweep": [_describe(candidate, gate) for candidate in tried],
+        **more,
         "vocabulary": task.vocabulary,
     }
     models = {
         f"{name}.onnx": version.exported.file for name, version in zip(names, choice.versions, strict=True)
     }
     models |= {EMBEDDINGS: embeddings, TOKENIZER: task.tokenizer.to_str().encode()}
-    write_bundle(out, manifest, models, {CARD: model_card(manifest).encode(), PLOT: sweep_plot(manifest)})
+    write_bundle(
+        out, manifest, models, {CARD: model_card(manifest).encode(), PLOT: sweep_plot(manifest)}, settings
+    )
+    versions = [Rung(version.rate, version.model, dense.logits) for version in choice.versions]
+    work.save(origin_name(open_bundle(out)), Origin(config, budget, dense, versions))
+    work.forget_the_rest()

@@ -15,7 +15,7 @@ from hedgerow.progress import say
 from hedgerow.training.examples import Examples
 from hedgerow.training.families import Base, load_base
 from hedgerow.training.objective import Task
-from hedgerow.training.transformer import Transformer
+from hedgerow.training.transformer import Model, Transformer
 from hedgerow.umps.characters import valid_unicode
 from hedgerow.umps.cleaner import Umps, vocabulary
 
@@ -45,10 +45,12 @@ def _labels(base: Base, data: Labelled) -> tuple[str, ...]:
         return base.labels
     if base.labels:
         say(
-            f"The base's labels ({', '.join(base.labels)}) are not the file's, so its last layer starts afresh."
+            f"The base's labels ({', '.join(base.labels)}) are not the file's, so its last layer "
+            "starts afresh."
         )
     base.model.classifier = nn.Linear(base.model.classifier.in_features, len(data.names))
-    nn.init.normal_(base.model.classifier.weight, std=0.02 / (10 if base.model.family.decoder else 1))
+    decoder = isinstance(base.model, Transformer) and base.model.family.decoder  # GPT-2 has huge features
+    nn.init.normal_(base.model.classifier.weight, std=0.002 if decoder else 0.02)
     nn.init.zeros_(base.model.classifier.bias)
     return data.names
 
@@ -64,7 +66,8 @@ def _set_window(tokenizer: Tokenizer, texts: list[str], limit: int) -> None:
     tokenizer.enable_truncation(window, stride=window // 6)
 
 
-def prepare(source: Source, config: BuildConfig) -> tuple[Transformer, Task]:
+def prepare(source: Source, config: BuildConfig) -> tuple[Model, Task, bool]:
+    """The base, the task, and whether the base already knows the task's labels."""
     data = read_labelled(source, config.data)
     _check(source, data)
     flagged = set(classes_of(config.data.flag, data.names, f"--flag names a label that {source} lacks:"))
@@ -75,6 +78,10 @@ def prepare(source: Source, config: BuildConfig) -> tuple[Transformer, Task]:
     torch.manual_seed(config.seed)
     base = load_base(config.base)
     labels = _labels(base, data)
+    require(
+        labels is base.labels or not config.hot_fix,
+        f"--hot-fix needs a --base that is already a classifier of {', '.join(data.names)}.",
+    )
     protected = () if config.plain else tuple(vocabulary(data.texts))
     texts = data.texts + held.texts
     cleaned = list(map(Umps(protected), texts))
@@ -89,8 +96,9 @@ def prepare(source: Source, config: BuildConfig) -> tuple[Transformer, Task]:
         f'every text labelled "{lost and labels[lost[0]]}" is also among the validation texts: add others.',
     )
     require(len(validation) > 1, f"{source} has too few different texts to set any aside for validation.")
-    _set_window(base.tokenizer, everything.texts, len(base.model.positions))
-    base.model.positions = base.model.positions[: base.tokenizer.truncation["max_length"]].clone()
+    _set_window(base.tokenizer, everything.texts, base.longest)
+    if isinstance(base.model, Transformer):
+        base.model.positions = base.model.positions[: base.tokenizer.truncation["max_length"]].clone()
     flags = tuple(sorted(set(map(int, classes_of(config.data.flag, labels, "")))))
     task = Task(
         everything.take(train),
@@ -101,4 +109,4 @@ def prepare(source: Source, config: BuildConfig) -> tuple[Transformer, Task]:
         protected,
         config.seed,
     )
-    return base.model, task
+    return base.model, task, labels is base.labels

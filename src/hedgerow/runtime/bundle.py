@@ -124,14 +124,20 @@ def check_replaceable(out: Path) -> None:
         raise UserError(
             f"{out} exists and is not a bundle, so it will not be replaced: choose another --out."
         ) from None
+    read_settings(out / SETTINGS, None)  # they will be carried over, so a slip in them must show now
     if foreign := sorted({entry.name for entry in out.iterdir()} - ours):
         raise UserError(
-            f"{out} holds {foreign[0]}, which replacing the bundle would delete: move it, or choose another --out."
+            f"{out} holds {foreign[0]}, which replacing the bundle would delete: move it, or choose "
+            "another --out."
         )
 
 
 def write_bundle(
-    out: Path, manifest: Mapping[str, Any], models: Mapping[str, bytes], documents: Mapping[str, bytes]
+    out: Path,
+    manifest: Mapping[str, Any],
+    models: Mapping[str, bytes],
+    documents: Mapping[str, bytes],
+    inherited: Settings | None,
 ) -> None:
     """`models` are hashed, and `documents` are for people. An old bundle's own words are kept."""
     check_replaceable(out)
@@ -139,7 +145,7 @@ def write_bundle(
     whole = json.loads(json.dumps({"hedgerow_format": FORMAT, **manifest, "files": files}))
     whole["sha256"] = _seal(whole)
     # A threshold suits only the model that it was measured on.
-    old = read_settings(out / SETTINGS, None)
+    old = inherited or read_settings(out / SETTINGS, None)
     settings = Settings(old.protected, old.substitutions, old.policy)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as scratch:
         (draft := Path(scratch, "new")).mkdir()

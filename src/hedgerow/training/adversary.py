@@ -15,7 +15,7 @@ from hedgerow.edits.synonyms import synonyms
 from hedgerow.edits.words import allowance, replace, word_spans
 
 EDITED_SHARE = 0.3
-MISSPELLINGS = (*characters.TYPOS * 3, characters.split, characters.mask, characters.leetspeak)
+MISSPELLINGS = (*characters.TYPOS * 2, characters.split)
 
 
 class Options(NamedTuple):

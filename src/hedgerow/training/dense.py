@@ -9,20 +9,28 @@ from hedgerow.metrics import Floats
 from hedgerow.training.judging import whole_text_logits
 from hedgerow.training.loop import best_device
 from hedgerow.training.objective import Task, attack, fit
-from hedgerow.training.transformer import Transformer
+from hedgerow.training.transformer import Model
 
 ATTACKED_TEXTS = 256
 
 
 @dataclass(frozen=True)
 class Dense:
-    model: Transformer
+    model: Model
     task: Task  # its training examples carry this model's outputs
     logits: Floats  # on the validation split
     attacked: list[str]  # validation texts, edited against this model
 
 
-def train_dense(model: Transformer, task: Task, steps: int, clean_steps: int, most_taught: int) -> Dense:
+def train_dense(
+    model: Model,
+    task: Task,
+    steps: int,
+    clean_steps: int,
+    most_taught: int,
+    pace: float = 1.0,
+    learn_words: bool = True,
+) -> Dense:
     """The first `clean_steps` have no adversary: a model must know the task before its gradient helps."""
     torch.manual_seed(task.seed)
     model, rng = model.to(best_device()), np.random.default_rng(task.seed)
@@ -35,10 +43,11 @@ def train_dense(model: Transformer, task: Task, steps: int, clean_steps: int, mo
             "dense model",
             seed=task.seed,
             clean_steps=clean_steps,
-            learn_words=True,
+            pace=pace,
+            learn_words=learn_words,
         )
     logits = whole_text_logits(model, task, task.validation.texts)
-    attacked = attack(model, task, task.validation.sample(ATTACKED_TEXTS, rng)) if most_taught else []
+    attacked = attack(model, task, task.validation.sample(ATTACKED_TEXTS, rng)).texts if most_taught else []
     if most_taught:
         task = replace(task, train=task.train.at_most(most_taught, rng).taught_by(model, task.tokenizer))
     return Dense(model.cpu(), task, logits, attacked)

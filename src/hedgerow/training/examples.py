@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from hedgerow.runtime.tokens import first_windows, packs, pad
-from hedgerow.training.transformer import Transformer
+from hedgerow.training.transformer import Model
 
 BATCH = 32
 SORTED_TOGETHER = 24  # batches; more saves padding, fewer keeps batches more varied
@@ -27,6 +27,9 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def __add__(self, other: "Examples") -> "Examples":
+        return Examples(self.texts + other.texts, np.concatenate([self.classes, other.classes]))
 
     def take(self, rows: NDArray[np.int64]) -> "Examples":
         features, logits = self.teacher_features, self.teacher_logits
@@ -53,7 +56,7 @@ class Examples:
             rank[own] = np.arange(len(own)) / np.sqrt(len(own)) * len(self)
         return self.take(np.sort(np.argsort(rank, kind="stable")[:size]))
 
-    def taught_by(self, model: Transformer, tokenizer: Tokenizer) -> "Examples":
+    def taught_by(self, model: Model, tokenizer: Tokenizer) -> "Examples":
         features, logits = infer(model, first_windows(tokenizer, self.texts))
         return replace(self, teacher_features=features, teacher_logits=logits)
 
@@ -77,16 +80,14 @@ def batches(examples: Examples, rng: np.random.Generator) -> Iterator[Examples]:
             yield examples.take(batch)
 
 
-def embed(model: Transformer, ids: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+def embed(model: Model, ids: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
     """Word vectors and the mask that `Transformer.features` takes."""
     padded, mask = (torch.from_numpy(x).to(model.words.device) for x in pad(ids))
     return model.words[padded], mask.bool()
 
 
 @torch.no_grad()
-def infer(
-    model: Transformer, ids: Sequence[Sequence[int]]
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def infer(model: Model, ids: Sequence[Sequence[int]]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Features and logits."""
     groups = list(packs(ids, 1024))
     parts = [model.features(*embed(model, [ids[row] for row in group])) for group in groups]

@@ -8,18 +8,21 @@ import torch
 from tokenizers import Tokenizer
 from torch import nn
 
-from hedgerow.errors import UserError
+from hedgerow.config import require
 from hedgerow.pretrained import load_pretrained
-from hedgerow.training.transformer import Activation, Family, Sublayer, Transformer
+from hedgerow.progress import say
+from hedgerow.training.opaque import Opaque
+from hedgerow.training.transformer import Activation, Family, Model, Sublayer, Transformer
 
 ACTIVATIONS: dict[str, Activation] = {"gelu": "gelu", "gelu_new": "gelu_tanh", "relu": "relu"}
 
 
 @dataclass(frozen=True)
 class Base:
-    model: Transformer
+    model: Model
     tokenizer: Tokenizer
     labels: tuple[str, ...]  # those of an already fine-tuned classifier, else none
+    longest: int  # tokens
 
 
 def _sublayer(inner: list[nn.Linear], outer: nn.Linear, norm: nn.LayerNorm) -> Sublayer:
@@ -28,8 +31,6 @@ def _sublayer(inner: list[nn.Linear], outer: nn.Linear, norm: nn.LayerNorm) -> S
 
 
 def _family(decoder: bool, activation: str, config: Any) -> Family:
-    if activation not in ACTIVATIONS:
-        raise UserError(f'the base model uses the activation "{activation}", which is not supported.')
     return Family(decoder, ACTIVATIONS[activation], config.hidden_size // config.num_attention_heads)
 
 
@@ -97,14 +98,42 @@ LOADERS: dict[str, Callable[[Any], Transformer]] = {
 }
 
 
+def _is_standard(config: Any) -> bool:
+    """Whether it has none of the options that would make our transformer compute something else."""
+    options = config.to_dict()
+    activations = {
+        options[key] for key in ("hidden_act", "activation", "activation_function") if key in options
+    }
+    unusual = any(options.get(key) for key in ("is_decoder", "scale_attn_by_inverse_layer_idx"))
+    absolute = options.get("position_embedding_type", "absolute") == "absolute"
+    return (
+        activations <= set(ACTIVATIONS)
+        and absolute
+        and not unusual
+        and options.get("scale_attn_weights", True)
+    )
+
+
 def load_base(name: str) -> Base:
     source, tokenizer = load_pretrained(name, "ForSequenceClassification")
     config = source.config
-    if config.model_type not in LOADERS:
-        raise UserError(f"{name} is a {config.model_type} model: use one of {', '.join(LOADERS)}.")
-    model = LOADERS[config.model_type](source)
+    require(
+        not config.is_encoder_decoder, f"{name} is an encoder-decoder model: use an encoder or a decoder."
+    )
+    require(
+        hasattr(tokenizer, "backend_tokenizer"),
+        f"{name} has no tokenizer that the tokenizers library can run.",
+    )
     tuned = any("SequenceClassification" in kind for kind in config.architectures or ())
+    labels = tuple(config.id2label[i] for i in range(config.num_labels)) if tuned else ()
+    if config.model_type not in LOADERS or not _is_standard(config):
+        say(
+            f"This {config.model_type} model has no structured support: its weights are zeroed, not "
+            "cut, so it gets smaller but no faster."
+        )
+        limit = getattr(config, "max_position_embeddings", tokenizer.model_max_length) - 2
+        return Base(Opaque(source), tokenizer.backend_tokenizer, labels, limit)
+    model = LOADERS[config.model_type](source)
     if not tuned:
         model.pooler = None
-    labels = tuple(config.id2label[i] for i in range(config.num_labels)) if tuned else ()
-    return Base(model, tokenizer.backend_tokenizer, labels)
+    return Base(model, tokenizer.backend_tokenizer, labels, len(model.positions))

@@ -9,13 +9,13 @@ from hedgerow.metrics import Floats, Ints, quality
 from hedgerow.runtime.tokens import per_text, tokenize
 from hedgerow.training.examples import infer
 from hedgerow.training.objective import Task
-from hedgerow.training.transformer import Transformer
+from hedgerow.training.transformer import Model
 
 RECALL_CAP = 0.1
 HOPELESS = 2.5  # points past --max-drop, more than finishing and voting win back
 
 
-def whole_text_logits(model: Transformer, task: Task, texts: Sequence[str]) -> Floats:
+def whole_text_logits(model: Model, task: Task, texts: Sequence[str]) -> Floats:
     """Over all of each text's windows, as a bundle scores it."""
     windows = tokenize(task.tokenizer, texts)
     _, logits = infer(model, [window for text in windows for window in text])

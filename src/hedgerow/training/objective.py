@@ -14,7 +14,7 @@ from hedgerow.runtime.tokens import first_windows
 from hedgerow.training.adversary import Adversary
 from hedgerow.training.examples import BATCH, Examples, batches, embed
 from hedgerow.training.loop import train
-from hedgerow.training.transformer import Transformer
+from hedgerow.training.transformer import Model
 from hedgerow.umps import Umps
 
 STEP_SIZE = 0.05  # over the hidden size: wider models want lower learning rates
@@ -53,7 +53,7 @@ def imitation(features: Tensor, logits: Tensor, examples: Examples) -> Tensor:
 class Objective:
     """Each batch is learnt clean, and then again as the adversary edits it."""
 
-    def __init__(self, model: Transformer, task: Task, seed: int, clean_steps: int = 0) -> None:
+    def __init__(self, model: Model, task: Task, seed: int, clean_steps: int = 0) -> None:
         self.model, self.task, self.clean_steps = model, task, clean_steps
         self.rng = np.random.default_rng(seed)
         self.adversary = Adversary(
@@ -109,17 +109,27 @@ class Objective:
         return " ".join(parts)
 
 
-def attack(model: Transformer, task: Task, examples: Examples) -> list[str]:
-    """The texts as the adversary edits them, shortest first."""
+def attack(model: Model, task: Task, examples: Examples) -> Examples:
+    """The examples as the adversary edits them, shortest first."""
     objective, order = Objective(model, task, task.seed), np.argsort([len(text) for text in examples.texts])
     groups = np.split(order, range(BATCH, len(order), BATCH))
-    return [text for rows in groups for text in objective.attack(examples.take(rows))]
+    return Examples(
+        [text for rows in groups for text in objective.attack(examples.take(rows))], examples.classes[order]
+    )
 
 
 def fit(
-    model: Transformer, task: Task, examples: Examples, steps: int, name: str, *,
-    seed: int, pace: float = 1.0, clean_steps: int = 0, learn_words: bool = False,
-) -> Examples:  # fmt: skip
+    model: Model,
+    task: Task,
+    examples: Examples,
+    steps: int,
+    name: str,
+    *,
+    seed: int,
+    pace: float = 1.0,
+    clean_steps: int = 0,
+    learn_words: bool = False,
+) -> Examples:
     """Train in place, with zeros frozen. Returns the last texts that the adversary made."""
     objective = Objective(model, task, seed, clean_steps)
     learning_rate = pace * STEP_SIZE / model.words.shape[1]

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from hedgerow.training.opaque import Opaque
+
 Activation = Literal["gelu", "gelu_tanh", "relu", "tanh"]
 
 
@@ -140,3 +142,6 @@ class Transformer(nn.Module):
             x = sublayer(x, mask, self.family, pooled if i == last else None)
         x = (self.norm(x) if decoder else x)[:, 0]
         return x if self.pooler is None else activate(self.pooler(x), self.pooler_activation)
+
+
+Model = Transformer | Opaque

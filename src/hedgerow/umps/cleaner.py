@@ -13,7 +13,9 @@ MOST_PASSES = 6
 ADDRESS = re.compile(
     r"://|^\W?www\.|\w@[\w-]{1,63}\.\w|\w\.(?:com|org|net|io|co|ly)\b|^\W?#|@\w{0,30}_", re.I
 )
-_LETTER = r"[^\W_]|[@$!|+*¡€£¢\u0300-\u036f\u0483-\u0489\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20df\u200c\u200d\u24b6-\u24e9\U0001f130-\U0001f189]"
+_MARKS = r"\u0300-\u036f\u0483-\u0489\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20df\u200c\u200d"
+_ENCLOSED = r"\u24b6-\u24e9\U0001f130-\U0001f189"
+_LETTER = rf"[^\W_]|[@$!|+*¡€£¢{_MARKS}{_ENCLOSED}]"
 WORD = re.compile(rf"(?:{_LETTER})+(?:['’](?:t|ll|re|ve|d|m)\b)?")
 SPACE = re.compile(r"(\s+)")
 LATIN = re.compile("[a-zA-Z]")
@@ -69,7 +71,7 @@ class Umps:
             return text
         if _is_foreign(text):
             return " ".join(token.foreign for token in read)
-        return " ".join(self._look_up(token).english for token in joined if token != "\0")
+        return " ".join(self._look_up(token).english for token in joined if token != spacing.JOINED)
 
     def _read(self, token: str) -> Token:
         if (token.islower() or token.istitle()) and words.is_word(token):

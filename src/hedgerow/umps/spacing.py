@@ -11,6 +11,7 @@ _SIGN = r"(?:[^\W_]|[@$!])[\u0300-\u036f]{0,8}"
 SPACED = re.compile(
     rf"(?<![\w@$'’/\u0300-\u036f]){_SIGN}( ?[-._*/,~+|] ?| {{1,3}}){_SIGN}(?:\1{_SIGN}(?![\w'’])){{1,200}}"
 )
+JOINED = "\0"  # marks a token that has moved into the next. Cleaned text has no NUL
 INITIALS = 5.0  # U.S.A. and N.A.S.A. stay as they are: only a likelier target than this is joined
 
 
@@ -50,7 +51,7 @@ def join_halves(tokens: list[str], doubtful: list[int], protected: Container[str
     """Join, in place, each doubtful token to a neighbour with which it makes a commoner word."""
     for i in doubtful:
         for left in (i, i - 1):
-            if 0 <= left < len(tokens) - 1 and tokens[left] and tokens[i].lower() not in protected:
-                if _halves_of_one(tokens[left], tokens[left + 1].rstrip(".,!?")):
-                    tokens[left], tokens[left + 1] = "\0", tokens[left] + tokens[left + 1]
-                    break
+            inside = 0 <= left < len(tokens) - 1 and tokens[i].lower() not in protected
+            if inside and _halves_of_one(tokens[left], tokens[left + 1].rstrip(".,!?")):
+                tokens[left], tokens[left + 1] = JOINED, tokens[left] + tokens[left + 1]
+                break

@@ -1,0 +1,64 @@
+"""The audit beside OpenAttack's own loop: the same attacker class, target and examples.
+
+Usage: python benchmarks/audit_speed.py PLAIN_BUNDLE TEST.csv [ATTACK] [EXAMPLES]
+
+A plain bundle makes the work alike, since it has no adaptive attackers. The target uses every core in
+both. The audit is timed with and without starting Ray and its workers, which OpenAttack's loop,
+already imported here, does not have to do.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet
+
+import hedgerow
+from hedgerow.attacks.adapter import FILTER, Substitute, Words, attackers
+from hedgerow.attacks.victim import PROBE
+
+OpenAttack = sys.modules["OpenAttack"]
+PARTS = {"tokenizer": Words(), "filter_words": FILTER}
+ATTACKERS = {
+    "pwws": lambda: attackers.PWWSAttacker(substitute=Substitute(False), token_unk=PROBE, **PARTS),
+    "textbugger": lambda: attackers.TextBuggerAttacker(substitute=Substitute(True), **PARTS),
+}
+
+
+class Victim(OpenAttack.Classifier):
+    def __init__(self, bundle):
+        self.classifier = hedgerow.load(bundle).loaded()
+
+    def get_prob(self, texts):
+        return self.classifier.verdicts(texts, np.random.default_rng(0)).scores
+
+    def get_pred(self, texts):
+        return self.get_prob(texts).argmax(1)
+
+
+def timed_audit(bundle, test, attack, examples):
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        hedgerow.audit(bundle, test, out := Path(folder, "audit"), attacks=attack, examples=examples)
+        return time.perf_counter() - start, pyarrow.parquet.read_table(out / "attempts.parquet").to_pylist()
+
+
+def main(bundle, test, attack="textbugger", examples=200):
+    ours, attempts = timed_audit(bundle, test, attack, int(examples))
+    starting, _ = timed_audit(bundle, test, attack, 2)
+    # OpenAttack would also attack texts that are misread already. It is spared those, as the audit is.
+    dataset = [{"x": a["original"]} for a in attempts if a["attacker"] == "standard"]
+    loop, start = OpenAttack.AttackEval(ATTACKERS[attack](), Victim(bundle)), time.perf_counter()
+    loop.eval(dataset)
+    theirs = time.perf_counter() - start
+    print(f"{attack}, {len(dataset)} attacked examples: OpenAttack {theirs:.1f} s, audit {ours:.1f} s")
+    print(
+        f"{theirs / ours:.2f} times as fast, or {theirs / (ours - starting):.2f} after "
+        f"{starting:.1f} s of starting"
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

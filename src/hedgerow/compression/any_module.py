@@ -1,0 +1,97 @@
+"""`hedgerow.compress`: Algorithm 3 on any torch module, with zeroing alone."""
+
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hedgerow.compression.zeroing import Zeroing
+from hedgerow.config import require
+from hedgerow.progress import say
+from hedgerow.swarm.rules import Array
+from hedgerow.swarm.search import SwarmConfig, in_process, minimise
+from hedgerow.training.loop import train
+from hedgerow.training.opaque import weight_matrices
+
+BatchLoss = Callable[[Any, Any], Tensor]
+
+
+@dataclass(frozen=True)
+class Compressed:
+    module: nn.Module
+    sparsity: float  # the share of its weights that is zero
+    loss: float  # on the validation batches
+    original_loss: float
+
+
+@torch.no_grad()
+def _mean_loss(module: nn.Module, loss: BatchLoss, batches: Sequence[Any]) -> float:
+    return float(np.mean([float(loss(module, batch)) for batch in batches]))
+
+
+def _round(
+    zeroing: Zeroing, loss: BatchLoss, batches: Sequence[Any], steps: int, learning_rate: float, seed: int
+) -> nn.Module:
+    def fitness(particle: Array, segments: range) -> float:
+        some = [batches[(seed + segment) % len(batches)] for segment in segments]
+        return len(some) * _mean_loss(zeroing.apply(particle), loss, some)
+
+    particle, _ = minimise(
+        in_process(fitness), np.zeros(zeroing.dimensions), SwarmConfig(spread=0.5, seed=seed)
+    )
+    module = zeroing.apply(particle)
+    train(
+        module,
+        lambda batch: [loss(module, batch)],
+        cycle(batches),
+        steps,
+        learning_rate,
+        sparse=weight_matrices(module),
+    )
+    return module
+
+
+def compress(
+    module: nn.Module,
+    loss: BatchLoss,
+    data: Iterable[Any],
+    *,
+    validation: Iterable[Any] | None = None,
+    sparsity: float = 0.65,
+    rounds: int = 3,
+    steps: int = 100,
+    learning_rate: float = 1e-3,
+    tolerance: float = 0.1,
+    seed: int = 0,
+) -> Compressed:
+    """Zero and freeze a share of a trained module's weights, in rounds. The module itself is not changed.
+
+    `loss(module, batch)` gives the loss of one batch of `data`. Without `validation`, every fifth
+    batch is held out. A round that leaves the validation loss more than `tolerance` above the
+    original's is rolled back and ends the compression, so the result may be less sparse than asked.
+    """
+    require(0 < sparsity < 1 and rounds > 0, "sparsity must lie between 0 and 1, and rounds be above 0.")
+    require(bool(weight_matrices(module)), "the module has no trainable weight matrix to compress.")
+    batches = list(data)
+    held = batches[::5] if validation is None else list(validation)
+    if validation is None:
+        del batches[::5]
+    require(bool(batches and held), "compress needs at least two batches of data.")
+    best = copy.deepcopy(module).eval()
+    original = lowest = _mean_loss(best, loss, held)
+    for n in range(1, rounds + 1):
+        # Each round zeroes the same share of what the last one left.
+        tried = _round(
+            Zeroing(best, 1 - (1 - sparsity) ** (n / rounds)), loss, batches, steps, learning_rate, seed + n
+        )
+        if not (reached := _mean_loss(tried, loss, held)) <= original + tolerance:
+            say(f"Round {n} took the validation loss from {original:.3f} to {reached:.3f}: rolled back.")
+            break
+        best, lowest = tried, reached
+    zeros = torch.cat([matrix.flatten() == 0 for matrix in weight_matrices(best)])
+    return Compressed(best, float(zeros.float().mean()), lowest, original)

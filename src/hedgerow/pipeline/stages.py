@@ -1,0 +1,35 @@
+"""Running a stage of a build as a Ray task, on the largest node."""
+
+import shlex
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import ray
+import torch
+
+from hedgerow.cluster.session import Session, largest_node
+from hedgerow.cluster.workspace import Workspace
+from hedgerow.progress import say
+
+T = TypeVar("T")
+
+
+@ray.remote(max_retries=3)
+def _with_threads(threads: int, work: Callable[..., T], *arguments: Any) -> T:
+    torch.set_num_threads(threads)
+    return work(*arguments)
+
+
+def stage(work: Callable[..., T], *arguments: Any) -> T:
+    cpus, gpus = largest_node()
+    return ray.get(
+        _with_threads.options(num_cpus=cpus, num_gpus=gpus, name="stage").remote(cpus, work, *arguments)
+    )
+
+
+def announce(cluster: Session, work: Workspace) -> None:
+    say(f"Trial curves: tensorboard --logdir {shlex.quote(str(work.folder / 'tune'))}")
+    if cluster.dashboard:
+        (token := work.folder / "ray-token").write_text(cluster.token or "")
+        asks = f" (it asks for the token in {token})" if cluster.token else ""
+        say(f"Actors and logs: http://{cluster.dashboard}{asks}")

@@ -1,0 +1,123 @@
+"""`build --from`: teach an existing bundle new rows, replaying the old ones."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hedgerow.cluster.session import session
+from hedgerow.cluster.workspace import Workspace, fingerprint, work_folder, workspace
+from hedgerow.compression.rounds import Rung
+from hedgerow.config import DataConfig, require
+from hedgerow.data.labelled import classes_of, read_labelled
+from hedgerow.data.split import text_key, validation_split
+from hedgerow.data.table import Source
+from hedgerow.metrics import Ints
+from hedgerow.pipeline.packaging import Origin, origin_name, package
+from hedgerow.pipeline.stages import announce, stage
+from hedgerow.runtime.bundle import Bundle, open_bundle
+from hedgerow.runtime.classifier import Classifier
+from hedgerow.training.dense import train_dense
+from hedgerow.training.examples import Examples
+from hedgerow.training.judging import Gate
+from hedgerow.training.objective import Task
+from hedgerow.tune.sweep import Sweep
+from hedgerow.umps import Umps
+
+NEW_SHARE = 0.3  # of the rows that training sees, however few the new ones are
+DENSE_SHARE, FINISHING_BOOST, PACE = 0.14, 1.5, 0.6  # against a full build's steps and learning rate
+
+
+def _merged(old: Task, new: Examples) -> tuple[Task, int]:
+    """The new task, and how many of its validation texts are old. New rows override old copies."""
+    keys = set(map(text_key, new.texts))
+    old_train, old_held = (
+        part.take(np.flatnonzero([text_key(text) not in keys for text in part.texts]))
+        for part in (old.train, old.validation)
+    )
+    train, held = validation_split(new.texts, new.classes, old.seed)
+    repeats = max(1, round(NEW_SHARE / (1 - NEW_SHARE) * len(old_train) / len(train)))
+    task = replace(
+        old, train=old_train + new.take(np.tile(train, repeats)), validation=old_held + new.take(held)
+    )
+    return task, len(old_held)
+
+
+def _changes(old: Bundle, task: Task, known: int, after: Ints) -> dict[str, Any]:
+    truth = task.validation.classes
+    before = Classifier(old).verdicts(task.validation.texts, np.random.default_rng(0)).classes
+    was, now, is_old = before == truth, after == truth, np.arange(len(truth)) < known
+    return {
+        "from": old.name,
+        "new": {
+            "texts": int((~is_old).sum()),
+            "right_before": int(was[known:].sum()),
+            "right_now": int(now[known:].sum()),
+        },
+        "old": {
+            label: {
+                "texts": int(own.sum()),
+                "worse": int((own & was & ~now).sum()),
+                "better": int((own & now & ~was).sum()),
+            }
+            for c, label in enumerate(task.labels)
+            if (own := is_old & (truth == c)).any()
+        },
+    }
+
+
+def update(data: Source, out: Path, earlier: Path, columns: DataConfig, address: str | None) -> None:
+    old = open_bundle(earlier)
+    store, name = Workspace(work_folder(old.path)), origin_name(old)
+    require(
+        store.has(name),
+        f"--from needs the work folder that built {earlier}, {store.folder}: it holds the rows to replay.",
+    )
+    require(
+        not old.manifest["config"]["plain"],
+        "a plain bundle is for comparison: build it again from all the rows.",
+    )
+    rows, origin = read_labelled(data, columns), store.load(name)
+    assert isinstance(origin, Origin)
+    classes = classes_of(rows.labels, old.labels, f"{data} has a label that {earlier} lacks:")
+    task, known = _merged(origin.dense.task, Examples(list(map(old.umps() or Umps(), rows.texts)), classes))
+    with workspace(out) as work, session(address, dashboard=True) as cluster:
+        announce(cluster, work)
+        budget, key = origin.budget, fingerprint(name, rows)
+        steps = max(20, round(DENSE_SHARE * budget.dense_steps))
+        # The word vectors stay frozen, because the cut versions share them.
+        retrain = partial(train_dense, pace=PACE, learn_words=False)
+        dense = work.once(
+            f"dense-{key}",
+            partial(stage, retrain, origin.dense.model, task, steps, 0, budget.taught_texts // 2),
+        )
+        gate = Gate(
+            task.validation.classes,
+            dense.logits.argmax(1),
+            len(task.labels),
+            origin.config.compression.max_drop,
+        )
+        rungs = {f"{key}-{rung.rate}": Rung(rung.rate, rung.model, dense.logits) for rung in origin.versions}
+        sweep = Sweep(
+            dense,
+            rungs,
+            gate,
+            lambda rate: max(20, round(FINISHING_BOOST * budget.finishing_steps(rate))),
+            work,
+        )
+        choice = sweep.choose([rung.rate for rung in origin.versions])
+        changes = _changes(old, task, known, choice.verdicts.classes)
+        package(
+            out,
+            origin.config,
+            budget,
+            dense,
+            gate,
+            choice,
+            sweep.candidates,
+            work,
+            {"update": changes},
+            old.settings,
+        )
