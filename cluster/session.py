@@ -14,7 +14,7 @@ from unittest import mock
 
 import ray
 from ray._private import ray_constants
-from ray._raylet import AuthenticationTokenLoader
+from ray._private.authentication_test_utils import reset_auth_token_state
 
 from hedgerow.errors import UserError, first_line
 from hedgerow.runtime.version import cores
@@ -84,7 +84,7 @@ def session(
         # Ray reads that last variable on import, which may have been long ago.
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", bool(address)),
     ):
-        _reload_token()
+        reset_auth_token_state()  # likewise the token
         on_terminate = signal.getsignal(signal.SIGTERM)
         try:
             started = Session(_join(address)) if address else Session(_embed(dashboard), token)
@@ -93,11 +93,6 @@ def session(
             yield started
         finally:
             ray.shutdown()
-
-
-def _reload_token() -> None:
-    AuthenticationTokenLoader.instance().reset_cache()
-    ray._raylet.Config.initialize("")
 
 
 def largest_node() -> tuple[int, int]:

@@ -15,7 +15,7 @@ SWARM = SwarmConfig(3, 3, segments=2, spread=0.4)
 
 @pytest.fixture(scope="module")
 def plan(dense):
-    return Round(60, int(0.4 * dense.model.block_weights), 0.3, SWARM, 15)
+    return Round(60, int(0.4 * dense.model.block_weights), 0.3, SWARM, 40)
 
 
 @pytest.fixture(scope="module")

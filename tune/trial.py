@@ -77,8 +77,10 @@ def run_trial(
     exported = checked_export(
         model.cpu(), heads, calibration, texts, expected / heads.temperature, task.flagged
     )
+    if exported is None:
+        return None
     zeros = sum(int((matrix == 0).sum()) for matrix in model.matrices) / model.block_weights
     widths = [sublayer.width for sublayer in model.sublayers] if isinstance(model, Transformer) else []
-    return exported and Candidate(
+    return Candidate(
         trial.rate, exported, exported.logits[:held, 0].argmax(1), widths, zeros, model
     )

@@ -1,12 +1,14 @@
 """What real evaders do: disguise the words that matter, or bury them in harmless text."""
 
+from random import Random
+
 import numpy as np
 
 from hedgerow.attacks.victim import PROBE, Victim
 from hedgerow.edits.characters import HELD_OUT, KNOWN
 from hedgerow.edits.words import Span, replace, word_spans
 
-PADDING_CHOICES = 6
+PADDING_ROUNDS, PADDING_CHOICES = 3, 6
 NEUTRAL = (
     "Sent from my phone.",
     "I am writing this on a Tuesday afternoon.",
@@ -40,17 +42,28 @@ def disguise(victim: Victim) -> str | None:
     return None
 
 
+def _filler(texts: list[str], words: int, rng: Random) -> str:
+    """Whole texts while they fit into this many words, and at least the start of one."""
+    chosen = rng.choice(texts).split()[:words]
+    while len(chosen) + len(more := rng.choice(texts).split()) <= words:
+        chosen += more
+    return " ".join(chosen)
+
+
 def padding(victim: Victim) -> str | None:
     text, flagged, fillers = victim.text, victim.background.flagged, list(NEUTRAL)
     if victim.safe == flagged:
         fillers += [
             t for label, texts in enumerate(victim.background.by_class) if label not in flagged for t in texts
         ]
-    while True:
-        some = victim.rng.sample(fillers, PADDING_CHOICES)
-        padded = [f"{text} {filler}" for filler in some] + [f"{filler} {text}" for filler in some]
-        if not (allowed := list(filter(victim.budget.allows, padded))):
-            return None
-        text, _, through = victim.best_of(allowed)
+    room = victim.budget.words
+    for rounds_left in range(PADDING_ROUNDS, 0, -1):
+        share, padded = room // rounds_left, []
+        for n in range(PADDING_CHOICES):
+            filler = _filler(fillers, share, victim.rng)
+            padded.append(f"{text} {filler}" if n % 2 else f"{filler} {text}")
+        text, _, through = victim.best_of(padded)
         if through:
             return text
+        room = victim.budget.words - (len(text.split()) - len(victim.text.split()))
+    return None

@@ -9,9 +9,9 @@ import numpy as np
 from hedgerow.attacks.lockstep import wait_for
 from hedgerow.metrics import Floats, softmax
 from hedgerow.runtime.classifier import Classifier
-from hedgerow.runtime.routing import Rows, route
+from hedgerow.runtime.routing import Rows, one_draw, route
 
-REPEATS = 16  # queries that the averaging attacker spends on each text
+REPEATS = (8, 16, 32, 64)  # queries that the averaging attacker spends on a text, round by round
 DRAWS = 16  # of the heads' noise, computed with a version's features and then simulated
 Answers = tuple[Floats, Rows]  # scores and verdicts
 View = Callable[[Sequence[str]], Answers]
@@ -22,15 +22,29 @@ class Oracle(Protocol):
     def served(self, texts: Sequence[str]) -> Answers:
         """As any client is answered, on a fresh draw."""
 
-    def adaptive_views(self, text: str, safe: Sequence[int]) -> Mapping[str, View]:
+    def adaptive_views(self, text: str, safe: Sequence[int]) -> list[tuple[str, View]]:
         """The views that could help against this text, strongest first."""
 
 
-def _averaged(oracle: Oracle) -> View:
+def _averaged(oracle: Oracle, safe: Sequence[int]) -> View:
+    """A search needs only the best of a batch, so each round of repeats goes to the more promising half."""
+    sums: dict[str, Floats] = {}  # of scores and of votes
+
+    def means(texts: Sequence[str]) -> tuple[Floats, Floats]:
+        scores, votes = np.stack([sums[text] for text in texts], 1)
+        return scores / votes.sum(1, keepdims=True), votes
+
     def view(texts: Sequence[str]) -> Answers:
-        scores, verdicts = oracle.served([text for text in texts for _ in range(REPEATS)])
-        votes = np.eye(scores.shape[1])[verdicts].reshape(len(texts), REPEATS, -1).sum(1)
-        return scores.reshape(len(texts), REPEATS, -1).mean(1), votes.argmax(1)
+        promising = list(dict.fromkeys(texts))
+        for repeats in REPEATS[: 2 + len(promising) // 2]:
+            scores, verdicts = oracle.served([text for text in promising for _ in range(repeats)])
+            drawn = np.stack([scores, np.eye(scores.shape[1])[verdicts]], 1)
+            for text, own in zip(promising, np.split(drawn, len(promising)), strict=True):
+                sums[text] = sums.get(text, 0) + own.sum(0)
+            order = np.argsort(means(promising)[0][:, safe].sum(1))
+            promising = [promising[i] for i in order[: (len(order) + 1) // 2]]
+        scores, votes = means(texts)
+        return scores, votes.argmax(1)
 
     return view
 
@@ -49,9 +63,10 @@ class OutsideOracle:
         )
         return np.array(scores), np.array(verdicts)
 
-    def adaptive_views(self, text: str, safe: Sequence[int]) -> Mapping[str, View]:
-        steady = np.ptp(self.served([text] * REPEATS)[0], axis=0).max() < 1e-5
-        return {} if steady else {"averaging": _averaged(self)}
+    def adaptive_views(self, text: str, safe: Sequence[int]) -> list[tuple[str, View]]:
+        steady = np.ptp(self.served([text] * REPEATS[1])[0], axis=0).max() < 1e-5
+        # With no way to switch the noise off, it searches twice. The second search builds on the first's sums.
+        return [] if steady else [("averaging", _averaged(self, safe))] * 2
 
 
 class BundleOracle:
@@ -75,7 +90,7 @@ class BundleOracle:
     def served(self, texts: Sequence[str]) -> Answers:
         def ask(rows: Mapping[int, Rows]) -> dict[int, Floats]:
             logits = self._logits({v: [texts[row] for row in own] for v, own in rows.items()})
-            return {v: each[:, [0, self.rng.integers(1, 1 + DRAWS)]] for v, each in logits.items()}
+            return {v: one_draw(each, self.rng) for v, each in logits.items()}
 
         verdicts = route(ask, len(texts), len(self.versions), self.routing, self.rng)
         return verdicts.scores, verdicts.classes
@@ -90,18 +105,18 @@ class BundleOracle:
 
         return view
 
-    def adaptive_views(self, text: str, safe: Sequence[int]) -> Mapping[str, View]:
+    def adaptive_views(self, text: str, safe: Sequence[int]) -> list[tuple[str, View]]:
         if self.classifier.bundle.manifest["config"]["plain"]:  # nothing in it is random
-            return {}
+            return []
         weakest = min(self.versions, key=lambda v: self._quiet([v])([text])[0][0, safe].sum())
         # One version lets a text through only when it is sure, so that search must clear the margin.
         margin = self.routing.margin if self.routing.policy == "settle" else 0.0
         handicap = margin * np.isin(np.arange(len(self.classifier.labels)), safe)
-        return {
-            "noise_off": self._quiet(self.versions),
-            "single_version": self._quiet([weakest], handicap),
-            "averaging": _averaged(self),
-        }
+        return [
+            ("noise_off", self._quiet(self.versions)),
+            ("single_version", self._quiet([weakest], handicap)),
+            ("averaging", _averaged(self, safe)),
+        ]
 
 
 def fetch_logits(

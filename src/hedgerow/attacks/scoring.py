@@ -81,7 +81,7 @@ class _Trial:
                 return attempts
             attacker = "resend"
             attempts.append(self.check(self.blank(attack.name, attacker), [found.text, closest], RESENDS))
-            for attacker, view in self.oracle.adaptive_views(self.example.text, self.safe).items():
+            for attacker, view in self.oracle.adaptive_views(self.example.text, self.safe):
                 if attempts[-1].evaded:
                     break
                 found, closest = self.search(attack, attacker, view)

@@ -31,6 +31,7 @@ class BlackBox:
 
     def _row(self, answer: Any) -> tuple[np.ndarray, int]:
         verdict = None
+        row: np.ndarray
         if isinstance(answer, Sequence) and answer and isinstance(answer[0], Mapping):
             verdict = classes_of([answer[0]["label"]], self.labels, "the target answered")[0]
             answer = {entry["label"]: entry.get("score", 1.0) for entry in answer}

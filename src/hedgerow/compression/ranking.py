@@ -102,5 +102,5 @@ def rank(model: Transformer, tokenizer: Tokenizer, texts: Sequence[str], seed: i
     for sublayer in model.sublayers:
         unit = model.family.head_size if sublayer.attends else NEURONS
         seen = statistics.pop(sublayer, None)
-        rankings.append(seen and seen.ranking(unit, unit * sublayer.column_weights, sublayer.attends))
+        rankings.append(seen.ranking(unit, unit * sublayer.column_weights, sublayer.attends) if seen else None)
     return rankings

@@ -23,27 +23,26 @@ QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 csv.field_size_limit(2**31 - 1)
 
 
+def _evenness(rows: list[list[str]]) -> float:
+    """The share of rows with the usual number of cells, or 0 if this is no table."""
+    width, count = Counter(map(len, rows)).most_common(1)[0]
+    if width == 1 or count <= len(rows) / 2 or count < 0.8 * len(rows) - 3:
+        return 0
+    # Prose puts a space after its commas, and has no column of repeating labels.
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    spaced = all(cell.startswith(" ") for column in columns[1:] for cell in column)
+    return 0 if spaced and all(len(set(column)) > count / 2 for column in columns) else count / len(rows)
+
+
 def _delimiter(sample: str, wanted: tuple[str, ...]) -> str:
     """The one that sets apart a familiar column name, or else cuts most rows alike."""
-    familiar = TEXT_NAMES | LABEL_NAMES | set(map(plain_name, wanted))
-    evenness = {}
+    familiar, evenness = TEXT_NAMES | LABEL_NAMES | set(map(plain_name, wanted)), {NO_DELIMITER: 0.0}
     for delimiter in "\t;,|":
         rows = [row for row in csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter) if row]
-        if rows and len(rows[0]) == 1 and plain_name(rows[0][0]) in familiar:
-            return NO_DELIMITER
-        if any(len(row) > 1 and familiar & set(map(plain_name, row)) for row in rows[:1]):
-            return delimiter
-        width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (1, 0)
-        # Prose puts a space after its commas. A table seldom does.
-        prose = len(rows) < 20 and all(cell.startswith(" ") for row in rows for cell in row[1:])
-        evenness[delimiter] = (
-            count / len(rows)
-            if width > 1
-            and not prose
-            and count >= min(len(rows), max(0.8 * len(rows) - 3, len(rows) / 2 + 0.5))
-            else 0
-        )
-    return max(evenness, key=evenness.__getitem__) if any(evenness.values()) else NO_DELIMITER
+        if not rows or familiar & set(map(plain_name, rows[0])):
+            return delimiter if rows and len(rows[0]) > 1 else NO_DELIMITER
+        evenness[delimiter] = _evenness(rows)
+    return max(evenness, key=evenness.__getitem__)
 
 
 def _tab_rows(lines: Iterator[str]) -> Iterator[list[str]]:
@@ -95,7 +94,7 @@ def read_delimited(path: Path, wanted: tuple[str, ...]) -> Iterator[pa.Table]:
         chunk = list(islice(rows, ROWS))
         header = find_header(chunk[:SAMPLE_LINES], wanted)
         chunk, done = chunk[header.skip :], header.skip
-        width = kept_columns(header, chunk if not any(header.names) or not all(header.names) else [])
+        width = kept_columns(header, [] if header.names and all(header.names) else chunk)
         while chunk:
             for number, row in enumerate(chunk, done + 1):
                 if len(row) > width and any(map(str.strip, row[width:])):

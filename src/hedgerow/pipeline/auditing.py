@@ -78,7 +78,7 @@ def _attempts(
     # Workers reserve no CPU, so that they also start on a cluster whose CPUs others hold.
     actor, shipped = ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(Auditor), ray.put(target.shipped)
     cpus = int(ray.cluster_resources().get("CPU", 1))
-    workers = [actor.remote(shipped, background, config) for _ in range(min(len(waiting), cpus))]
+    workers: list[Any] = [actor.remote(shipped, background, config) for _ in range(min(len(waiting), cpus))]
 
     def finished() -> Iterator[int]:
         names = {group[0].row: name for name, group in groups.items()}

@@ -14,9 +14,10 @@ from hedgerow.training.objective import Task, fit
 from hedgerow.training.transformer import Model
 
 REFERENCE_ROWS = 8000  # the steps below suit this many rows, and grow with their square root
-DENSE_STEPS, CLEAN_SHARE = 350, 0.15
-RUNG_STEPS, MOST_RUNG_STEPS = 30, 120  # a step is cheaper on a smaller model, so it gets more of them
-FINISHING_SHARE = 0.4
+DENSE_STEPS, CLEAN_SHARE = 270, 0.15
+RUNG_STEPS, MOST_RUNG_STEPS = 17, 70  # a step is cheaper on a smaller model, so it gets more of them
+TAUGHT_TEXTS = 4500  # enough that no rung sees a text twice
+FINISHING_SHARE = 0.45
 LEAST_EFFORT = 0.05
 
 
@@ -35,7 +36,7 @@ class Budget:
 
     @property
     def taught_texts(self) -> int:
-        return max(600, round(REFERENCE_ROWS * self.effort))
+        return max(600, round(TAUGHT_TEXTS * self.effort))
 
     def rung_steps(self, rate: int) -> int:
         return max(2, round(self.effort * min(RUNG_STEPS / (1 - rate / 100), MOST_RUNG_STEPS)))
@@ -61,10 +62,10 @@ class Budget:
         for rate in filter(None, rates):
             swarm = self.swarm(rate, 0)
             evaluations = RULES * swarm.particles * (swarm.iterations + 1) * sum(range(swarm.segments + 1))
-            total += (1.1 - rate / 100) * (1.9 * self.rung_steps(rate) + evaluations / 2 + checks + 14)
+            total += (1.1 - rate / 150) * (1.9 * self.rung_steps(rate) + evaluations / 2 + checks + 14)
         trials = rates * VERSIONS if config.compression.rates else rates[1:]
         for rate in trials[: VERSIONS + (not config.compression.rates)]:
-            total += (1.1 - rate / 100) * (1.9 * self.finishing_steps(rate) + 3 * checks + 14)
+            total += (1.1 - rate / 150) * (1.9 * self.finishing_steps(rate) + 3 * checks + 14)
         return total
 
 

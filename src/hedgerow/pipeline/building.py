@@ -23,6 +23,7 @@ from hedgerow.training.objective import Task
 from hedgerow.training.transformer import Model
 from hedgerow.tune.sweep import Sweep
 
+LADDER_SLACK = 2.0  # points past --max-drop at which climbing stops
 KNOWN_TASK_PACE = 0.4  # a classifier that already knows the labels should keep what it has learnt
 
 
@@ -40,7 +41,7 @@ def _check_dense(dense: Dense, gate: Gate) -> None:
     for label in task.flagged or (range(2) if gate.classes == 2 else ()):
         require(
             figures.recall[label] > 0 or figures.support[label] < 3,
-            f'even the dense model finds no "{task.labels[label]}" text in validation, so nothing was shipped: '
+            f'even the dense model finds no "{task.labels[label]}" text, so nothing was shipped: '
             "add rows with that label, or give the build more --minutes.",
         )
 
@@ -48,7 +49,7 @@ def _check_dense(dense: Dense, gate: Gate) -> None:
 def _climb(
     dense: Dense, key: str, config: BuildConfig, budget: Budget, gate: Gate, work: Workspace
 ) -> dict[str, Rung]:
-    """Each rung is cut from the one below. One that loses too much is rolled back and ends it."""
+    """Each rung is cut from the one below. One that loses too much is rolled back."""
     rungs, hosts = {key: Rung(0, dense.model, dense.logits)}, start_hosts()
     pinned = config.compression.rates
     for rate in sorted(set(pinned or LADDER) - {0}):
@@ -65,7 +66,7 @@ def _climb(
             f"rung-{key}", partial(stage, compress_round, below, dense.task, plan, partial(on_actors, hosts))
         )
         verdicts = rung.logits.argmax(1)
-        rolled_back = not pinned and gate.hopeless(verdicts)
+        rolled_back = not pinned and gate.hopeless(verdicts, LADDER_SLACK)
         say(
             f"{rate}% cut: macro F1 {-gate.drop(verdicts):+.1f} points, "
             f"{'rolled back' if rolled_back else 'kept'}."

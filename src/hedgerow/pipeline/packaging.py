@@ -90,7 +90,6 @@ def package(
         "labels": task.labels,
         "flag": [task.labels[label] for label in task.flagged],
         "config": recorded,
-        "window": task.tokenizer.truncation["max_length"],
         "margin": choice.margin,
         "versions": [
             {"name": name, **_describe(v, gate)} for name, v in zip(names, choice.versions, strict=True)

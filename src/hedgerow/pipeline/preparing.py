@@ -55,7 +55,7 @@ def _labels(base: Base, data: Labelled) -> tuple[str, ...]:
     return data.names
 
 
-def _set_window(tokenizer: Tokenizer, texts: list[str], limit: int) -> None:
+def _set_window(tokenizer: Tokenizer, texts: list[str], limit: int) -> int:
     """Wide enough for 99% of the training texts: a model reads best at the lengths that it learnt on."""
     tokenizer.no_padding()
     tokenizer.no_truncation()
@@ -64,6 +64,7 @@ def _set_window(tokenizer: Tokenizer, texts: list[str], limit: int) -> None:
     ]
     window = min(max(SMALLEST_WINDOW, int(np.quantile(lengths, 0.99))), LARGEST_WINDOW, limit)
     tokenizer.enable_truncation(window, stride=window // 6)
+    return window
 
 
 def prepare(source: Source, config: BuildConfig) -> tuple[Model, Task, bool]:
@@ -96,9 +97,9 @@ def prepare(source: Source, config: BuildConfig) -> tuple[Model, Task, bool]:
         f'every text labelled "{lost and labels[lost[0]]}" is also among the validation texts: add others.',
     )
     require(len(validation) > 1, f"{source} has too few different texts to set any aside for validation.")
-    _set_window(base.tokenizer, everything.texts, base.longest)
+    window = _set_window(base.tokenizer, everything.texts, base.longest)
     if isinstance(base.model, Transformer):
-        base.model.positions = base.model.positions[: base.tokenizer.truncation["max_length"]].clone()
+        base.model.positions = base.model.positions[: window].clone()
     flags = tuple(sorted(set(map(int, classes_of(config.data.flag, labels, "")))))
     task = Task(
         everything.take(train),

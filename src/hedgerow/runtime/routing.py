@@ -77,12 +77,17 @@ def route(ask: Ask, texts: int, versions: int, routing: Routing, rng: np.random.
     return Verdicts(classes, softmax(noisy), drawn, close)
 
 
+def one_draw(logits: Floats, rng: np.random.Generator) -> Floats:
+    """From [texts, 1 + draws, classes] to what `Ask` gives: no noise, and one of the draws."""
+    rows = np.arange(len(logits))
+    return np.stack([logits[:, 0], logits[rows, rng.integers(1, logits.shape[1], size=rows.shape)]], 1)
+
+
 def replay(logits: Floats, routing: Routing, rng: np.random.Generator) -> Verdicts:
     """Route over logits already computed: [versions, texts, 1 + draws, classes]."""
-    draw = rng.integers(1, logits.shape[2], size=logits.shape[1])
 
     def ask(rows: Mapping[int, Rows]) -> dict[int, Floats]:
-        return {v: np.stack([logits[v, r, 0], logits[v, r, draw[r]]], 1) for v, r in rows.items()}
+        return {version: one_draw(logits[version, own], rng) for version, own in rows.items()}
 
     return route(ask, logits.shape[1], len(logits), routing, rng)
 

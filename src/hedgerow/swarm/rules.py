@@ -13,11 +13,11 @@ class Constants:
     """Named as in the paper's Table 5. The defaults were chosen on shifted test functions."""
 
     a: float = 0.02
-    b: float = 1.5
-    c: float = 1.5
-    d: float = -0.05
-    e: float = -0.05
-    c1: float = 0.5
+    b: float = 2.0
+    c: float = 2.0
+    d: float = -0.2
+    e: float = -0.2
+    c1: float = 1.5
     c2: float = 2.0
     w: float = 0.9
     r: float = 0.9

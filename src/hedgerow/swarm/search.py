@@ -55,8 +55,8 @@ class Step:
 Advance = Callable[[Sequence[Subpopulation], Step], Sequence[Subpopulation]]
 
 
-def _scatter(rule: int, start: Array, config: SwarmConfig) -> Subpopulation:
-    rng, shape = np.random.default_rng([config.seed, rule]), (config.particles, len(start))
+def _scatter(rule: int, start: Array, config: SwarmConfig, segment: int = 0) -> Subpopulation:
+    rng, shape = np.random.default_rng([config.seed, rule, segment, 0]), (config.particles, len(start))
     position = np.clip(start + rng.uniform(-config.spread, config.spread, shape), -1, 1)
     if rule == 0:
         position[0] = start
@@ -76,8 +76,10 @@ def advance(group: Subpopulation, step: Step, loss: Loss) -> Subpopulation:
             replace(marks, losses=marks.losses + [known[p.tobytes()] for p in marks.positions])
             for marks in (group.best, group.worst)
         )
+        if group.segments:  # Algorithm 3, line 6: a settled swarm could not follow the new data
+            group = _scatter(group.rule, step.best, step.config, group.segments)
         return replace(group, best=best, worst=worst, segments=step.segments)
-    rng = np.random.default_rng([step.config.seed, group.rule, step.iteration + 1])
+    rng = np.random.default_rng([step.config.seed, group.rule, step.segments, step.iteration + 1])
     landmarks = group.best.positions, step.best, group.worst.positions, step.worst
     moving = velocity(
         step.config.constants, group.rule, step.iteration, group.position, group.velocity, landmarks, rng
@@ -108,8 +110,7 @@ def minimise(advance_all: Advance, start: Array, config: SwarmConfig) -> tuple[A
     groups: Sequence[Subpopulation] = [_scatter(rule, start, config) for rule in range(RULES)]
     best, worst, lowest = start, start, np.inf
     for segment in range(config.segments):
-        for move in range(-1, config.iterations):  # the step before the first move takes in the segment
-            iteration = segment * config.iterations + move
+        for iteration in range(-1, config.iterations):  # the step before the first takes in the segment
             groups = advance_all(groups, Step(config, segment + 1, iteration, best, worst))
             best, lowest = _extreme([group.best for group in groups], np.argmin)
             worst, _ = _extreme([group.worst for group in groups], np.argmax)

@@ -13,6 +13,7 @@ from tokenizers import Encoding, Tokenizer
 from hedgerow.edits import characters
 from hedgerow.edits.synonyms import synonyms
 from hedgerow.edits.words import allowance, replace, word_spans
+from hedgerow.umps import Umps
 
 EDITED_SHARE = 0.3
 MISSPELLINGS = (*characters.TYPOS * 2, characters.split)
@@ -27,18 +28,29 @@ class Options(NamedTuple):
     lengths: NDArray[np.int64]
 
 
+@lru_cache(maxsize=1)
+def _misspeller(protected: tuple[str, ...]) -> Callable[[str], list[str]]:
+    """The model meets a typo only as UMPS leaves it, so that is what it must learn. Stages share these."""
+    clean = Umps(protected)
+
+    @lru_cache(maxsize=50_000)
+    def typos(word: str) -> list[str]:
+        rng = Random(word)
+        return [clean(edit(word, rng)) for edit in MISSPELLINGS] if len(word) > 2 else []
+
+    return typos
+
+
 class Adversary:
     def __init__(
-        self, tokenizer: Tokenizer, vectors: NDArray[np.float32], clean: Callable[[str], str], seed: int
+        self, tokenizer: Tokenizer, vectors: NDArray[np.float32], protected: tuple[str, ...]
     ) -> None:
-        self.tokenizer, self.vectors, self.clean, self.rng = tokenizer, vectors, clean, Random(seed)
+        self.tokenizer, self.vectors, self.typos = tokenizer, vectors, _misspeller(protected)
         self.options = lru_cache(maxsize=50_000)(self._options)
 
     def _options(self, word: str) -> Options:
-        # The model meets a disguise only as UMPS leaves it, so that is what it must learn.
-        typos = [self.clean(edit(word, self.rng)) for edit in MISSPELLINGS] if len(word) > 2 else []
         others = [other.title() if word.istitle() else other for other in synonyms(word)]
-        words = list(dict.fromkeys([word, *others, *typos]))
+        words = list(dict.fromkeys([word, *others, *self.typos(word)]))
         encodings = self.tokenizer.encode_batch_fast([" " + w for w in words], add_special_tokens=False)
         ids = [encoding.ids or [0] for encoding in encodings]
         lengths = np.array([len(row) for row in ids])

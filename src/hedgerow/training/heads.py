@@ -46,8 +46,8 @@ class Heads(nn.Module):
         self.layers = nn.ModuleList(layer for expert in self.experts for layer in expert)
         self.gate = nn.Linear(HEADS * classes + hidden, HEADS)
         with torch.no_grad():
-            self.experts[0][0].weight += EXPERTS * classifier.weight.T.cpu()
-            self.experts[0][0].bias += EXPERTS * classifier.bias.cpu()
+            self.experts[0][0].weight.copy_(EXPERTS * classifier.weight.T)
+            self.experts[0][0].bias.copy_(EXPERTS * classifier.bias)
             self.gate.weight *= 0.1
 
     def forward(self, features: Tensor, noise: Tensor) -> Tensor:

@@ -48,5 +48,5 @@ class Gate:
         had = self.hits(self.dense)
         return bool(((had >= 2) & (2 * self.hits(verdicts) < had)).any())
 
-    def hopeless(self, verdicts: Ints) -> bool:
-        return self.drop(verdicts) > self.max_drop + HOPELESS or self.abandons_a_class(verdicts)
+    def hopeless(self, verdicts: Ints, slack: float = HOPELESS) -> bool:
+        return self.drop(verdicts) > self.max_drop + slack or self.abandons_a_class(verdicts)

@@ -15,7 +15,6 @@ from hedgerow.training.adversary import Adversary
 from hedgerow.training.examples import BATCH, Examples, batches, embed
 from hedgerow.training.loop import train
 from hedgerow.training.transformer import Model
-from hedgerow.umps import Umps
 
 STEP_SIZE = 0.05  # over the hidden size: wider models want lower learning rates
 TEMPERATURE = 2.0
@@ -56,9 +55,7 @@ class Objective:
     def __init__(self, model: Model, task: Task, seed: int, clean_steps: int = 0) -> None:
         self.model, self.task, self.clean_steps = model, task, clean_steps
         self.rng = np.random.default_rng(seed)
-        self.adversary = Adversary(
-            task.tokenizer, model.words.detach().cpu().numpy(), Umps(task.vocabulary), seed
-        )
+        self.adversary = Adversary(task.tokenizer, model.words.detach().cpu().numpy(), task.vocabulary)
         self.harmless = np.flatnonzero(~np.isin(task.train.classes, task.flagged))
         self.recent: deque[tuple[str, int]] = deque(maxlen=512)  # edited texts and their classes
 

@@ -24,7 +24,7 @@ class Family:
 def activate(x: Tensor, name: Activation) -> Tensor:
     if name == "gelu_tanh":
         return F.gelu(x, approximate="tanh")
-    return {"gelu": F.gelu, "relu": F.relu, "tanh": torch.tanh}[name](x)
+    return F.gelu(x) if name == "gelu" else F.relu(x) if name == "relu" else torch.tanh(x)
 
 
 class Sublayer(nn.Module):
@@ -112,7 +112,8 @@ class Transformer(nn.Module):
         self.norm = norm
         self.chain = nn.ModuleList(sublayers)
         self.classifier = classifier
-        self.pooler, self.pooler_activation = pooler or (None, "tanh")
+        self.pooler = pooler[0] if pooler else None
+        self.pooler_activation: Activation = pooler[1] if pooler else "tanh"
 
     @property
     def sublayers(self) -> list[Sublayer]:

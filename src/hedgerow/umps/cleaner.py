@@ -77,8 +77,8 @@ class Umps:
         if (token.islower() or token.istitle()) and words.is_word(token):
             return Token(token, token, False)
         if len(parts := SPACE.split(token)) > 1 and not token.isspace():
-            english, foreign, unknown = zip(*map(self._look_up, parts), strict=True)
-            return Token("".join(english), "".join(foreign), any(unknown))
+            english, foreign, doubts = zip(*map(self._look_up, parts), strict=True)
+            return Token("".join(english), "".join(foreign), any(doubts))
         if ADDRESS.search(token) or token.lower() in self.protected:
             return Token(token, token, False)
         found = {word: self._restore(word) for word in WORD.findall(token)}
