@@ -29,9 +29,6 @@ ENVIRONMENT = {
     "RAY_worker_niceness": "0",  # Ray would run our work at a low priority
     # Threads that spin for long make training many times slower when the cores are shared.
     "GOMP_SPINCOUNT": "2000",
-    # glibc would hand every step's activations back to the system, and fault them in again.
-    "MALLOC_MMAP_THRESHOLD_": str(2**26),
-    "MALLOC_TRIM_THRESHOLD_": str(2**30),
 }
 
 

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import torch
 
+from hedgerow.errors import UserError, first_line
 from hedgerow.export.exporter import embeddings_file, export, measure_reaches
 from hedgerow.metrics import Floats, softmax
 from hedgerow.runtime.bundle import EMBEDDINGS
@@ -30,6 +32,18 @@ class Exported:
     logits: Floats  # [texts, 1 + draws, classes]
     drift: float
     seconds: float  # of one core, for each text
+
+
+def check_exportable(model: Model) -> None:
+    """Before any training is spent on a model that torch cannot trace."""
+    try:
+        if not isinstance(model, Transformer):
+            export(model, Heads(model.classifier), {})
+    except torch.onnx.OnnxExporterError as error:
+        raise UserError(
+            f"torch cannot export this base to ONNX ({first_line(error.__cause__ or error)}): "
+            "choose another --base."
+        ) from error
 
 
 def checked_export(

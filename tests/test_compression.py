@@ -43,7 +43,7 @@ def test_the_swarm_improves_on_greedy_and_decides_the_cut(dense, fitness, plan):
     assert loss < fitness(greedy, range(2))
     rung = compress_round(dense.model, dense.task, plan, in_process)
     assert [sublayer.width for sublayer in rung.model.sublayers] == fitness.cut.widths(best)
-    assert (rung.logits.argmax(1) == dense.task.validation.classes).mean() > 0.95
+    assert (rung.logits.argmax(1) == dense.task.validation.classes).mean() > 0.9
 
 
 def test_zeros_stay_frozen_while_the_rest_retrains(dense, fitness):

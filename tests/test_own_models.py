@@ -51,8 +51,8 @@ def test_an_unknown_architecture_is_zeroed_and_exported_and_says_so(config, tmp_
     np.testing.assert_allclose(infer(load_base(base).model, ids)[1], expected, atol=1e-5)
     assert "zeroed, not cut" in capsys.readouterr().err
 
-    dense = dense_from(tmp_path, base, reviews(300))
-    rung = compress_round(dense.model, dense.task, Round(50, 0, 0, SwarmConfig(2, 1, 1), 10), in_process)
+    dense = dense_from(tmp_path, base, reviews(300), steps=120)
+    rung = compress_round(dense.model, dense.task, Round(50, 0, 0, SwarmConfig(2, 1, 1), 25), in_process)
     candidate = run_trial(rung.model, dense.task, [], Trial(50, 0, 4), lambda _: True)
     assert candidate.zeros == pytest.approx(0.5, abs=0.03)
     assert (candidate.verdicts == dense.task.validation.classes).mean() > 0.9

@@ -83,7 +83,9 @@ class Sweep:
             name: (t, ray.put(rungs[t.rate][1])) for name, t in names.items() if not self.work.has(name)
         }:
             here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-            shelf = ray.remote(Workspace).options(num_cpus=0, scheduling_strategy=here).remote(self.work.folder)
+            shelf = (
+                ray.remote(Workspace).options(num_cpus=0, scheduling_strategy=here).remote(self.work.folder)
+            )
             shared = self.dense.task, self.dense.attacked, self.gate, may_stop
             self._fit(
                 tune.with_parameters(_trainable, jobs=jobs, shared=shared, shelf=shelf),

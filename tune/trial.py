@@ -81,6 +81,4 @@ def run_trial(
         return None
     zeros = sum(int((matrix == 0).sum()) for matrix in model.matrices) / model.block_weights
     widths = [sublayer.width for sublayer in model.sublayers] if isinstance(model, Transformer) else []
-    return Candidate(
-        trial.rate, exported, exported.logits[:held, 0].argmax(1), widths, zeros, model
-    )
+    return Candidate(trial.rate, exported, exported.logits[:held, 0].argmax(1), widths, zeros, model)

@@ -19,10 +19,12 @@ Tokens = tuple[tuple[int, ...], ...]
 
 
 class Oracle(Protocol):
+    inside: bool  # whether the noise can be switched off
+
     def served(self, texts: Sequence[str]) -> Answers:
         """As any client is answered, on a fresh draw."""
 
-    def adaptive_views(self, text: str, safe: Sequence[int]) -> list[tuple[str, View]]:
+    def adaptive_views(self, text: str, safe: Sequence[int]) -> Mapping[str, View]:
         """The views that could help against this text, strongest first."""
 
 
@@ -50,6 +52,8 @@ def _averaged(oracle: Oracle, safe: Sequence[int]) -> View:
 
 
 class OutsideOracle:
+    inside = False
+
     def __init__(self, repeatable: bool) -> None:
         self.repeatable = repeatable
         self.known: dict[str, tuple[Floats, int]] = {}
@@ -63,14 +67,15 @@ class OutsideOracle:
         )
         return np.array(scores), np.array(verdicts)
 
-    def adaptive_views(self, text: str, safe: Sequence[int]) -> list[tuple[str, View]]:
+    def adaptive_views(self, text: str, safe: Sequence[int]) -> Mapping[str, View]:
         steady = np.ptp(self.served([text] * REPEATS[1])[0], axis=0).max() < 1e-5
-        # With no way to switch the noise off, it searches twice. The second search builds on the first's sums.
-        return [] if steady else [("averaging", _averaged(self, safe))] * 2
+        return {} if steady else {"averaging": _averaged(self, safe)}
 
 
 class BundleOracle:
     """Each version's features are computed once for each distinct cleaned text."""
+
+    inside = True
 
     def __init__(self, classifier: Classifier, rng: np.random.Generator) -> None:
         self.classifier, self.routing, self.rng = classifier, classifier.routing, rng
@@ -105,18 +110,18 @@ class BundleOracle:
 
         return view
 
-    def adaptive_views(self, text: str, safe: Sequence[int]) -> list[tuple[str, View]]:
+    def adaptive_views(self, text: str, safe: Sequence[int]) -> Mapping[str, View]:
         if self.classifier.bundle.manifest["config"]["plain"]:  # nothing in it is random
-            return []
+            return {}
         weakest = min(self.versions, key=lambda v: self._quiet([v])([text])[0][0, safe].sum())
         # One version lets a text through only when it is sure, so that search must clear the margin.
         margin = self.routing.margin if self.routing.policy == "settle" else 0.0
         handicap = margin * np.isin(np.arange(len(self.classifier.labels)), safe)
-        return [
-            ("noise_off", self._quiet(self.versions)),
-            ("single_version", self._quiet([weakest], handicap)),
-            ("averaging", _averaged(self, safe)),
-        ]
+        return {
+            "noise_off": self._quiet(self.versions),
+            "single_version": self._quiet([weakest], handicap),
+            "averaging": _averaged(self, safe),
+        }
 
 
 def fetch_logits(

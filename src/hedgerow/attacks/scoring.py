@@ -68,8 +68,11 @@ class _Trial:
         except OutOfQueries:
             proposal, capped = victim.closest(), True
         text = budget.trim(proposal, lambda texts: safety(view(texts)[0], self.safe))
+        trimmed = text != proposal
+        if attacker == "averaging" and not self.oracle.inside and attack.budget == "words":
+            text = victim.recombined(text)
         attempt = replace(self.blank(attack.name, attacker), text=text, queries=victim.queries)
-        return replace(attempt, capped=capped, trimmed=text != proposal), victim.closest()
+        return replace(attempt, capped=capped, trimmed=trimmed), victim.closest()
 
     def run(self, attack: Attack) -> list[Attempt]:
         """Each attacker meets only the survivors of the last."""
@@ -81,7 +84,7 @@ class _Trial:
                 return attempts
             attacker = "resend"
             attempts.append(self.check(self.blank(attack.name, attacker), [found.text, closest], RESENDS))
-            for attacker, view in self.oracle.adaptive_views(self.example.text, self.safe):
+            for attacker, view in self.oracle.adaptive_views(self.example.text, self.safe).items():
                 if attempts[-1].evaded:
                     break
                 found, closest = self.search(attack, attacker, view)

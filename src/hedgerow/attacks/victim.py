@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow.attacks.budget import Budget
+from hedgerow.attacks.budget import Budget, apply, edits
 from hedgerow.attacks.oracles import View
 from hedgerow.metrics import Floats
 
 PROBE = "[UNK]"  # stands in for a word whose importance is being measured
+RECOMBINED = 4  # edits
 
 
 class OutOfQueries(Exception):
@@ -74,3 +75,21 @@ class Victim:
             if PROBE not in text.upper() and len(text.split()) >= fewest and self.budget.allows(text)
         )
         return next(fair, self.text)
+
+    def recombined(self, text: str) -> str:
+        """Give each edit of a text the chance to be swapped for any other that the search tried.
+
+        Noise that averaging leaves sends a greedy search down wrong turns, and this takes them back.
+        """
+        tried = (edit for seen in self.seen for edit in edits(self.text, seen))
+        pool = {
+            (e.start, *e.new): e
+            for e in tried
+            if e.end == e.start + 1 and e.new and PROBE not in " ".join(e.new)
+        }
+        for slot in range(min(self.budget.words, RECOMBINED)):
+            kept = [edit for n, edit in enumerate(edits(self.text, text)) if n != slot]
+            free = (e for e in pool.values() if not any(k.start <= e.start < k.end for k in kept))
+            options = [text, *filter(self.budget.allows, (apply(self.text, [*kept, edit]) for edit in free))]
+            text = options[int(safety(self.view(options)[0], self.safe).argmin())]
+        return text

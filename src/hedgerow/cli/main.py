@@ -1,12 +1,13 @@
 """The `hedgerow` command: its options. Nothing heavy is imported until a command runs."""
 
 import argparse
+import io
 import os
 import signal
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from hedgerow.config import API_KEY, DEFAULT_BASE, AuditConfig
 from hedgerow.errors import UserError
@@ -159,6 +160,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     try:
         options = vars(_parser().parse_args())
         return import_module(f"hedgerow.cli.{options.pop('command')}").run(**options) or 0

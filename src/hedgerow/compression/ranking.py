@@ -102,5 +102,7 @@ def rank(model: Transformer, tokenizer: Tokenizer, texts: Sequence[str], seed: i
     for sublayer in model.sublayers:
         unit = model.family.head_size if sublayer.attends else NEURONS
         seen = statistics.pop(sublayer, None)
-        rankings.append(seen.ranking(unit, unit * sublayer.column_weights, sublayer.attends) if seen else None)
+        rankings.append(
+            seen.ranking(unit, unit * sublayer.column_weights, sublayer.attends) if seen else None
+        )
     return rankings

@@ -42,6 +42,10 @@ def _choose(source: object, table: pa.Table, kind: str, given: str | None, fits:
         fits = [given] if given in names else [n for n in names if plain_name(n) == plain_name(given)]
     if len(fits) == 1:
         return fits[0]
+    if len(names) == 1 and kind == "label":
+        raise UserError(
+            f"{source} has only one column ({names[0]}), and needs one of texts and one of labels."
+        )
     problem = f'no column "{given}"' if given else f"{'more than one' if fits else 'no'} likely {kind} column"
     raise UserError(f"{source} has {problem} (it has: {', '.join(names)}). Name one with --{kind}-column.")
 

@@ -50,11 +50,13 @@ def _column(values: list[object]) -> pa.Array:
 def _json_lines(path: Path) -> Iterator[pa.Table]:
     # Read whole, because a key or a type may first appear on the last line.
     records = []
-    for number, line in enumerate(path.read_bytes().decode("utf-8-sig").split("\n"), 1):
+    for number, line in enumerate(path.read_text("utf-8-sig").split("\n"), 1):
         try:
             record = json.loads(line) if line.strip() else {}
         except ValueError as error:
-            raise UserError(f"line {number} of {path} is not JSON: {first_line(error)}.") from error
+            raise UserError(
+                f"line {number} of {path} is not JSON ({first_line(error)}): each line must be one object."
+            ) from error
         if not isinstance(record, dict):
             raise UserError(f"line {number} of {path} is not a JSON object.")
         records += [record] if record else []

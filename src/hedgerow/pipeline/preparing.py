@@ -11,6 +11,7 @@ from hedgerow.config import BuildConfig, require
 from hedgerow.data.labelled import Labelled, classes_of, label_key, read_labelled
 from hedgerow.data.split import validation_split
 from hedgerow.data.table import Source
+from hedgerow.export.parity import check_exportable
 from hedgerow.progress import say
 from hedgerow.training.examples import Examples
 from hedgerow.training.families import Base, load_base
@@ -83,6 +84,7 @@ def prepare(source: Source, config: BuildConfig) -> tuple[Model, Task, bool]:
         labels is base.labels or not config.hot_fix,
         f"--hot-fix needs a --base that is already a classifier of {', '.join(data.names)}.",
     )
+    check_exportable(base.model)
     protected = () if config.plain else tuple(vocabulary(data.texts))
     texts = data.texts + held.texts
     cleaned = list(map(Umps(protected), texts))
@@ -99,7 +101,7 @@ def prepare(source: Source, config: BuildConfig) -> tuple[Model, Task, bool]:
     require(len(validation) > 1, f"{source} has too few different texts to set any aside for validation.")
     window = _set_window(base.tokenizer, everything.texts, base.longest)
     if isinstance(base.model, Transformer):
-        base.model.positions = base.model.positions[: window].clone()
+        base.model.positions = base.model.positions[:window].clone()
     flags = tuple(sorted(set(map(int, classes_of(config.data.flag, labels, "")))))
     task = Task(
         everything.take(train),

@@ -49,4 +49,5 @@ class Opaque(nn.Module):
         if given[0].ndim == 2:
             return given[0]
         # A decoder scores every token, and keeps the last real one.
-        return given[0].take_along_dim((mask.long().sum(1) - 1)[:, None, None], 1)[:, 0]
+        last = mask.long() * (mask.long().cumsum(1) == mask.long().sum(1, keepdim=True))
+        return (given[0] * last[..., None]).sum(1)
