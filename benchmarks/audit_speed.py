@@ -2,9 +2,9 @@
 
 Usage: python benchmarks/audit_speed.py PLAIN_BUNDLE TEST.csv [ATTACK] [EXAMPLES]
 
-A plain bundle makes the work alike, since it has no adaptive attackers. The target uses every core in
-both. The audit is timed with and without starting Ray and its workers, which OpenAttack's loop,
-already imported here, does not have to do.
+A plain bundle makes the work alike, since it has no adaptive attackers. OpenAttack's loop runs as it
+does by default, in one process, on the bundle as `hedgerow.load` gives it. The audit is timed with and
+without starting Ray and its workers, which that loop, already imported here, does not have to do.
 """
 
 import sys

@@ -35,7 +35,7 @@ def reviews(count, bad_share=0.5, seed=0):
     rng, rows = random.Random(seed), []
     for n in range(count):
         bad = n < count * bad_share
-        words = [*rng.choices(FILLER, k=rng.randint(3, 8)), rng.choice(BAD if bad else GOOD)]
+        words = [*rng.choices(FILLER, k=rng.randint(2, 6)), *rng.choices(BAD if bad else GOOD, k=3)]
         rng.shuffle(words)
         rows.append((" ".join(words), "bad" if bad else "good"))
     rng.shuffle(rows)

@@ -24,6 +24,15 @@ LABELS = ("bad", "good")
 MAIN = ("textfooler", "pwws", "deepwordbug", "textbugger")
 
 
+def one_keyword(count):
+    """Texts that a single well-chosen edit can turn."""
+    rows = []
+    for text, label in reviews(count):
+        first = next(word for word in text.split() if word in BAD + GOOD)
+        rows.append((" ".join(["the", first, *(w for w in text.split() if w not in BAD + GOOD)]), label))
+    return rows
+
+
 def keywords(texts):
     """A weak model: it knows twelve words, and has an arbitrary opinion of the rest."""
     leans = [
@@ -45,7 +54,7 @@ def attempts_on(scorer, rows, attacks, labels=LABELS, flagged=(), **options):
 
 
 def scored(scorer, rows=None, attacks=MAIN, labels=LABELS, flagged=(), **options):
-    attempts = attempts_on(scorer, rows or reviews(40), attacks, labels, flagged, **options)
+    attempts = attempts_on(scorer, rows or one_keyword(40), attacks, labels, flagged, **options)
     return summarise(attempts, attacks, labels, np.ones(len(labels)), flagged, inside=False)
 
 
@@ -60,7 +69,7 @@ def test_a_target_that_always_throws_gets_errors_and_no_score():
 
 
 def test_a_target_that_throws_only_under_attack_gains_nothing():
-    rows = reviews(40)
+    rows = one_keyword(40)
 
     def evasive(texts):
         if any(text not in dict(rows) and "film" in text for text in texts):
@@ -90,7 +99,7 @@ def test_noise_on_a_weak_models_scores_buys_nothing_in_the_worst_case():
         return np.stack([1 - good, good], 1)
 
     quiet, loud = (
-        scored(target, reviews(60), ["pwws", "textfooler"])["attacks"] for target in (keywords, noisy)
+        scored(target, one_keyword(60), ["pwws", "textfooler"])["attacks"] for target in (keywords, noisy)
     )
     assert loud["pwws"]["standard"] > quiet["pwws"]["standard"]
     for name in quiet:

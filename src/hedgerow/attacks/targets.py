@@ -51,9 +51,12 @@ class BlackBox:
 
 
 @cache
-def _client() -> httpx.Client:
-    key = os.environ.get(API_KEY)
+def _client_with(key: str) -> httpx.Client:
     return httpx.Client(timeout=60, headers={"Authorization": f"Bearer {key}"} if key else {})
+
+
+def _client() -> httpx.Client:
+    return _client_with(os.environ.get(API_KEY, "").strip())
 
 
 def _post(url: str, texts: list[str]) -> list[Any]:

@@ -154,7 +154,7 @@ def audit(
         )  # fetched now, so that a failure is one sentence and not an error for every example
     with workspace(out.resolve()) as work, session(address):
         audits = [_audit_one(target, data, flag, config, work) for target in targets]
-        whole = {**audits[0].summary, "settings": asdict(config)}
+        whole = {**audits[0].summary, "settings": {**asdict(config), "attacks": list(config.attacks)}}
         if len(audits) > 1:
             whole["compare"] = audits[1].summary
         write_report(out, whole, audits)

@@ -1,5 +1,7 @@
 """Running a stage of a build as a Ray task, on the largest node."""
 
+import ctypes
+import platform
 import shlex
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -17,7 +19,11 @@ T = TypeVar("T")
 @ray.remote(max_retries=3)
 def _with_threads(threads: int, work: Callable[..., T], *arguments: Any) -> T:
     torch.set_num_threads(threads)
-    return work(*arguments)
+    result = work(*arguments)
+    # Training leaves gigabytes of freed activations with glibc, and this worker then sits idle.
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+    return result
 
 
 def stage(work: Callable[..., T], *arguments: Any) -> T:
