@@ -14,7 +14,7 @@ from hedgerow.edits.synonyms import synonyms
 from hedgerow.umps.lexicon import dictionary, valences
 
 PROMPT = "Repeat this sentence: "
-RADII = torch.linspace(0.6, 1.6, 24)  # in standard deviations of the latent state
+RADII = torch.linspace(0.3, 0.85, 16)  # in standard deviations of the latent state
 LONGEST = 80  # tokens. The rest of a longer text is kept as it is
 PIVOTS = frozenset(
     "no not never nothing none nor neither without hardly barely but too less least few only".split()

@@ -7,18 +7,19 @@ from hedgerow.attacks.victim import Victim
 
 SUBORDINATORS = "although|though|because|while|when|if|unless|until|whereas|since|despite"
 PREPOSITIONS = "in|at|for|with|after|before|by|during|without|throughout"
+CLAUSE = r"(?:it|he|she|they|we|you|i|there|this|that|the|its|his|her)\b.+"  # begins with a subject
 TEMPLATES = [
     (re.compile(pattern, re.IGNORECASE), structure)
     for pattern, structure in (
         (rf"^((?:even )?(?:{SUBORDINATORS}|{PREPOSITIONS}) [^,]+?) ?, (.+)$", r"\2, \1"),
         (rf"^(\S+ \S+ .+?) ?,? (?<!even )(?<!as )((?:even )?(?:{SUBORDINATORS}) [^,]+)$", r"\2, \1"),
         (r"^(\S+ \S+ .+?) ((?:after|before|during|throughout|without|despite) [^,]+)$", r"\2, \1"),
-        (r"^(.+?) ?,? but (.+)$", r"although \1, \2"),
-        (r"^(.+?) ?,? but (.+)$", r"\2, even though \1"),
-        (r"^(.+?) ?,? but (.+)$", r"\1; however, \2"),
+        (rf"^(.+?) ?,? but ({CLAUSE})$", r"although \1, \2"),
+        (rf"^(.+?) ?,? but ({CLAUSE})$", r"\2, even though \1"),
+        (rf"^(.+?) ?,? but ({CLAUSE})$", r"\1; however, \2"),
         (r"^(?:although|though) ([^,]+?) ?, (.+)$", r"\1, but \2"),
         (r"^(.+?) ?,? because (?!of)(.+)$", r"\2, so \1"),
-        (r"^(.+?) ?, and (.+)$", r"\2, and \1"),
+        (rf"^(.+?) ?, and ({CLAUSE})$", r"\2, and \1"),
         (r"^(.+?) ?; (.+)$", r"\2; \1"),
         (r"^(\w+ly) ?, (.+)$", r"\2, \1"),
         (r"^((?:the|this) \w+|it|this) (is|was) ([^,]+)$", r"what \1 \2, is \3"),
