@@ -16,6 +16,7 @@ from hedgerow.training.transformer import Model
 REFERENCE_ROWS = 8000  # the steps below suit this many rows, and grow with their square root
 DENSE_STEPS, CLEAN_SHARE = 270, 0.15
 RUNG_STEPS, MOST_RUNG_STEPS = 17, 70  # a step is cheaper on a smaller model, so it gets more of them
+FEWEST_DENSE_STEPS, FEWEST_CLEAN_STEPS = 45, 40  # with fewer, no budget buys a model worth cutting
 TAUGHT_TEXTS = 4500  # enough that no rung sees a text twice
 FINISHING_SHARE = 0.45
 LEAST_EFFORT = 0.05
@@ -28,11 +29,11 @@ class Budget:
 
     @property
     def dense_steps(self) -> int:
-        return round(DENSE_STEPS * self.effort)
+        return max(FEWEST_DENSE_STEPS, round(DENSE_STEPS * self.effort))
 
     @property
     def clean_steps(self) -> int:
-        return round(CLEAN_SHARE * self.dense_steps)
+        return max(FEWEST_CLEAN_STEPS, round(CLEAN_SHARE * self.dense_steps))
 
     @property
     def taught_texts(self) -> int:
