@@ -29,3 +29,9 @@ def test_the_onnx_example_runs_with_only_the_runtime_and_the_tokenizer(bundle, m
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert not [link for link in links if not (page.parent / link).exists()]
+
+
+def test_the_readmes_example_runs(bundle, monkeypatch):
+    monkeypatch.chdir(bundle.parent)
+    exec(example("README.md"), found := {})
+    assert found["prediction"].label == "bad"

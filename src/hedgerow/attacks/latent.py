@@ -1,70 +1,68 @@
-"""The GAN attack's idea: search around a text in an encoder-decoder's latent space."""
+"""The GAN attack's idea: search around a text in an encoder-decoder's latent space.
 
-import re
+Left to itself, a small decoder either copies the text or loses it. So it is led along the original,
+and departs from it only where the moved latent state favours a word that can stand in.
+"""
+
 import zlib
 from functools import lru_cache
 
 import torch
-from transformers.modeling_outputs import BaseModelOutput
 
 from hedgerow.attacks.catalogue import AUTOENCODER
 from hedgerow.attacks.resources import pretrained
 from hedgerow.attacks.victim import Victim
 from hedgerow.edits.synonyms import synonyms
-from hedgerow.umps.lexicon import dictionary, valences
+from hedgerow.edits.words import Span, replace, word_spans
 
 PROMPT = "Repeat this sentence: "
-RADII = torch.linspace(0.3, 0.85, 16)  # in standard deviations of the latent state
-LONGEST = 80  # tokens. The rest of a longer text is kept as it is
-PIVOTS = frozenset(
-    "no not never nothing none nor neither without hardly barely but too less least few only".split()
-)
+RADII = torch.linspace(0.4, 1.5, 16)  # in standard deviations of the latent state
+LONGEST, CHOICES = 96, 8  # tokens, and how far down the decoder's list to look
+SENSES = 3  # later synonyms belong to rarer senses of a word
+GROUPS = [
+    set(group.split())
+    for group in "this that,these those,but yet,on upon,though although,very really,just simply".split(",")
+]
+
+
+def _stands_in(old: str, new: str) -> bool:
+    return new != old and (
+        new in synonyms(old, False)[:SENSES] or any({old, new} <= group for group in GROUPS)
+    )
 
 
 @lru_cache(maxsize=64)
-def _neighbours(text: str) -> list[str]:
-    """Decodings from ever further away. They do not depend on the target, so every attacker shares them."""
+def _neighbours(text: str) -> list[dict[Span, str]]:
+    """Edits decoded from ever further away. They do not depend on the target, so attackers share them."""
     model, tokenizer = pretrained(AUTOENCODER, "ForSeq2SeqLM")
-    words = text.split()
-    ids = tokenizer(PROMPT + " ".join(words[: LONGEST // 2]), return_tensors="pt").input_ids[:, : 2 * LONGEST]
-    state = model.get_encoder()(ids).last_hidden_state
-    noise = torch.randn(
-        len(RADII),
-        *state.shape[1:],
-        generator=torch.Generator().manual_seed(zlib.crc32(ids.numpy().tobytes())),
+    prompt, wanted = (
+        tokenizer(t, truncation=True, max_length=LONGEST, return_tensors="pt") for t in (PROMPT + text, text)
     )
-    moved = BaseModelOutput(last_hidden_state=state + noise * state.std() * RADII[:, None, None])
-    decoded = model.generate(encoder_outputs=moved, do_sample=False, max_new_tokens=ids.shape[1])
-    return [
-        " ".join([head, *words[LONGEST // 2 :]])
-        for head in tokenizer.batch_decode(decoded, skip_special_tokens=True)
-    ]
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.lower().replace("n't", " not"))
-
-
-def _keeps_meaning(original: str, rewrite: str) -> bool:
-    """No negation or charged word may come or go, save for a synonym, and at most one other word may go."""
-    old, new = _words(original), _words(rewrite)
-    lost, gained = set(old) - set(new), set(new) - set(old)
-    swapped = {w for a in lost for b in gained if b in synonyms(a) or a[:5] == b[:5] for w in (a, b)}
-    changed = (lost | gained) - swapped
-    return (
-        old != new
-        and [w for w in old if w in PIVOTS] == [w for w in new if w in PIVOTS]
-        and not any(word in valences() for word in changed)
-        and sum(len(word) > 3 for word in changed) <= 1
-        and gained <= dictionary()
+    state = model.get_encoder()(prompt.input_ids).last_hidden_state
+    generator = torch.Generator().manual_seed(zlib.crc32(prompt.input_ids.numpy().tobytes()))
+    moved = (
+        state
+        + torch.randn(len(RADII), *state.shape[1:], generator=generator) * state.std() * RADII[:, None, None]
     )
+    led = model.prepare_decoder_input_ids_from_labels(wanted.input_ids).expand(len(RADII), -1)
+    likeliest = model(encoder_outputs=(moved,), decoder_input_ids=led).logits.topk(CHOICES).indices
+    neighbours: list[dict[Span, str]] = [{} for _ in RADII]
+    for start, end in word_spans(text):
+        if (token := wanted.char_to_token(start)) is not None:
+            for edits, ids in zip(neighbours, likeliest[:, token].tolist(), strict=True):
+                words = (piece[1:] for piece in tokenizer.convert_ids_to_tokens(ids) if piece[0] == "▁")
+                if new := next((word for word in words if _stands_in(text[start:end].lower(), word)), None):
+                    edits[start, end] = new.capitalize() if text[start].isupper() else new
+    return neighbours
 
 
 def gan(victim: Victim) -> str | None:
-    texts = dict.fromkeys(_neighbours(victim.text))
-    if allowed := [
-        text for text in texts if victim.budget.allows(text) and _keeps_meaning(victim.text, text)
-    ]:
-        through = victim.ask(allowed)[1]
-        return allowed[int(through.argmax())] if through.any() else None  # the nearest that works
+    some = (
+        victim.rng.sample(sorted(e.items()), min(len(e), victim.budget.words))
+        for e in _neighbours(victim.text)
+        if e
+    )
+    if texts := list(dict.fromkeys(replace(victim.text, dict(edits)) for edits in some)):
+        through = victim.ask(texts)[1]
+        return texts[int(through.argmax())] if through.any() else None  # the nearest that works
     return None

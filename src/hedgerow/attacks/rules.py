@@ -27,9 +27,9 @@ RULES = [
     (re.compile(rf"(?<![\w'&-]){re.escape(old)}(?![\w'-])", re.IGNORECASE), new)
     for old, new in [*_pairs(EQUIVALENT), *((b, a) for a, b in _pairs(EQUIVALENT)), *_pairs(ONE_WAY)]
 ] + [
-    (re.compile(r"\.$"), "..."),
-    (re.compile(r"\.$"), "!"),
-    (re.compile(r"\?$"), "??"),
+    (re.compile(r"(?<![.!])\.$"), "..."),
+    (re.compile(r"(?<![.!])\.$"), "!"),
+    (re.compile(r"(?<!\?)\?$"), "??"),
     (re.compile("!$"), "."),
 ]
 
