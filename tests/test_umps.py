@@ -29,6 +29,10 @@ DISGUISES = {
     "you !diot!": "you idiot!",
     "what an @sshole": "what an asshole",
     "$TUUUP1D\u200b people": "STUPID people",
+    "such s_t_u_p_i_d talk": "such stupid talk",
+    "th e worst": "the worst",
+    "hte best": "the best",
+    "a zаny plot": "a zany plot",
     "first line\nl0ser": "first line\nloser",
 }
 HONEST = [

@@ -17,6 +17,8 @@ INVISIBLE = re.compile(
 # Emoji, Persian and Indic scripts need these, so they go only where they touch a cased letter.
 JOINERS = re.compile("[\u061c\u180b-\u180e\u200c-\u200f\ufe00-\ufe0f\U000e0000-\U000e01ef]+")
 NAMED_LETTER = re.compile(r"(?:LATIN|INDICATOR)\b.* (?:LETTER|CAPITAL) (?:\w+ )?([A-Z])(?: WITH .*)?$")
+_OTHER = "[\u0391-\u03c9\u0400-\u052f]"
+TAMPERED = re.compile(f"[a-zA-Z][\u0333-\u0338]|[a-z]{_OTHER}|{_OTHER}[a-z]{{2}}")
 # Alike to a reader, though not in Unicode's table of confusables.
 ALSO_ALIKE = dict(zip("ßþвкмнтиπηκτεωμχ¡€£¢©®", "bpbkmhtnnnktewuxielccr", strict=True))
 
@@ -77,6 +79,11 @@ def _fold(character: str) -> str:
         return named[1] if character.isupper() else named[1].lower()
     alike = disarm.normalize_confusables(bare)
     return alike if alike.isascii() and alike.isalnum() else WILDCARD
+
+
+def is_tampered(word: str) -> bool:
+    """Whether no language writes it so: Latin letters struck through, or mixed with Greek or Cyrillic."""
+    return TAMPERED.search(word) is not None
 
 
 def fold(word: str) -> str:

@@ -10,6 +10,7 @@ from hedgerow.umps import lexicon, spacing, words
 from hedgerow.umps.characters import fold, reveal
 
 MOST_PASSES = 6
+SUSPICIOUS = 2  # restored words, from which on the rest of a text is trusted less
 ADDRESS = re.compile(
     r"://|^\W?www\.|\w@[\w-]{1,63}\.\w|\w\.(?:com|org|net|io|co|ly)\b|^\W?#|@\w{0,30}_", re.I
 )
@@ -27,6 +28,7 @@ class Token(NamedTuple):
     english: str  # in English text
     foreign: str  # in other text, where only what no language spells is undone
     unknown: bool
+    fragment: bool = False  # whether it may be half of a word
 
 
 class Umps:
@@ -40,14 +42,34 @@ class Umps:
         choices = "|".join(map(re.escape, longest_first))
         self._custom = re.compile(rf"(?<!\w)(?:{choices})(?!\w)", re.I) if choices else None
         self._token = lru_cache(maxsize=200_000)(self._read)
+        self._suspect = lru_cache(maxsize=50_000)(self._read_with_suspicion)
 
     def __call__(self, text: str) -> str:
-        # Undoing one disguise can uncover another.
+        cleaned = self._settle(text)
+        if cleaned == text or len(set(cleaned.split()) - set(reveal(text).split())) < SUSPICIOUS:
+            return cleaned
+        return (
+            cleaned
+            if _is_foreign(cleaned)
+            else self._settle(" ".join(map(self._suspected, cleaned.split(" "))))
+        )
+
+    def _settle(self, text: str) -> str:
+        """Undoing one disguise can uncover another."""
         for _ in range(MOST_PASSES):
             text, before = self._pass(text), text
             if text == before:
                 break
         return text
+
+    def _suspected(self, token: str) -> str:
+        return self._suspect(token) if len(token) <= words.LONGEST else token
+
+    def _read_with_suspicion(self, token: str) -> str:
+        word = token.rstrip(".,!?")
+        if not (word.isalpha() and word.isascii()) or word in self.protected or word in lexicon.foreign():
+            return token
+        return words.restore(word, suspicious=True).word + token[len(word) :]
 
     def unknown_words(self, cleaned: str) -> int:
         return sum(self._look_up(token).unknown for token in cleaned.split())
@@ -62,7 +84,9 @@ class Umps:
         text = spacing.join_letters(text)
         tokens = text.split(" ")
         read = list(map(self._look_up, tokens))
-        doubtful = [i for i, token in enumerate(read) if token.unknown or token.english != tokens[i]]
+        doubtful = [
+            i for i, token in enumerate(read) if token.unknown or token.fragment or token.english != tokens[i]
+        ]
         if not doubtful:
             return text
         joined = tokens.copy()
@@ -74,17 +98,17 @@ class Umps:
         return " ".join(self._look_up(token).english for token in joined if token != spacing.JOINED)
 
     def _read(self, token: str) -> Token:
-        if (token.islower() or token.istitle()) and words.is_word(token):
-            return Token(token, token, False)
+        if (token.islower() or token.istitle()) and token.isascii() and words.is_common(token):
+            return Token(token, token, False, token.islower() and words.is_doubtful(token))
         if len(parts := SPACE.split(token)) > 1 and not token.isspace():
-            english, foreign, doubts = zip(*map(self._look_up, parts), strict=True)
+            english, foreign, doubts, _ = zip(*map(self._look_up, parts), strict=True)
             return Token("".join(english), "".join(foreign), any(doubts))
         if ADDRESS.search(token) or token.lower() in self.protected:
             return Token(token, token, False)
         found = {word: self._restore(word) for word in WORD.findall(token)}
         unknown = any(w.isalpha() and not words.is_word(w) for w in found.values())
         if all(word == restored for word, restored in found.items()):
-            return Token(token, token, unknown)
+            return Token(token, token, unknown, token.islower() and token.isalpha())
         return Token(
             WORD.sub(lambda m: found[m[0]], token),
             WORD.sub(lambda m: m[0] if _could_be_spelling(m[0]) else found[m[0]], token),
@@ -104,10 +128,10 @@ class Umps:
         spans = [core, word.rstrip("!"), word.rstrip("!*")]
         if word.endswith("**") and not word.startswith("*") and len(core) < 3:
             spans = [word]
-        elif len(core) > 3 and words.is_word(core):
+        elif len(core) > 3 and words.is_common(core):
             spans = [core]
         best, span = max(((words.restore(s), s) for s in dict.fromkeys(spans)), key=lambda c: c[0].score)
-        if best.word == span or (len(span) > 4 and span.lower() in lexicon.foreign()):
+        if best.word == span or ((len(span) > 4 or not span.isascii()) and span.lower() in lexicon.foreign()):
             return word
         return word.replace(span, best.word, 1)
 

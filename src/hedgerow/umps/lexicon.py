@@ -9,10 +9,11 @@ from pathlib import Path
 from wordfreq import get_frequency_list
 
 COMMON = 3.0  # a word this common is taken as meant
-TARGET = 2.0  # a disguise is only ever restored to a word this common
+TARGET = 2.0  # a rarer word is restored only where the disguise leaves no doubt
 LANGUAGES = ("de", "fr", "es", "it", "pt", "nl", "sv", "pl", "tr", "id", "ru", "el")
 FOREIGN_COMMON = 3.6
-FUNCTION_WORD, CHARGED_BONUS = 5.5, 1.3
+FUNCTION_WORD, CHARGED_BONUS = 5.0, 1.3
+MOST_CHARGED = 5.8  # or an honest slip such as "hte" would be read as abuse
 NO_VOWELS = str.maketrans("", "", "aeiou")
 TRIPLE = re.compile(r"(.)\1\1")
 
@@ -54,11 +55,11 @@ def valences() -> dict[str, float]:
 def targets() -> dict[str, float]:
     """The words that a disguise may stand for, each with how likely it is to be disguised.
 
-    That goes with its frequency, except that people hide charged words and not function words.
+    That goes with its frequency, except that people hide charged words more, and function words less.
     """
     spelled = dictionary()
     table = {
-        word: min(_zipf(band), 2 * FUNCTION_WORD - _zipf(band))
+        word: min(_zipf(band), (FUNCTION_WORD + _zipf(band)) / 2)
         for band, words in enumerate(get_frequency_list("en", "large")[: int((9 - TARGET) * 100)])
         for word in words
         if len(word) > 1 and word.isalpha() and word.isascii()
@@ -67,21 +68,20 @@ def targets() -> dict[str, float]:
     for word, valence in valences().items():
         if word in table and len(word) > 2 and not TRIPLE.search(word):
             bonus = CHARGED_BONUS * (1 if valence < 0 else 0.3)
-            table[word] = min(english()[word], FUNCTION_WORD) + bonus
+            table[word] = max(table[word], min(table[word] + bonus, MOST_CHARGED))
     return table
 
 
-@cache
-def _likeliest_first() -> list[str]:
-    table = targets()
-    return sorted((word for word in table if table[word] >= COMMON), key=lambda word: -table[word])
+def likelihood(word: str) -> float | None:
+    """As in `targets`, and low for any other properly spelled word."""
+    return targets().get(word, TARGET - 0.3 if len(word) > 4 and word in dictionary() else None)
 
 
 @cache
 def by_length() -> dict[int, str]:
-    """Likely targets of each length, one a line and likeliest first, for matching masks."""
+    """The targets of each length, one a line, for matching masks: likeliest and rudest first."""
     groups = defaultdict(list)
-    for word in _likeliest_first():
+    for word in sorted(targets(), key=lambda word: -targets()[word] - (valences().get(word, 0) < 0) / 2):
         groups[len(word)].append(word)
     return {length: "\n" + "\n".join(words) for length, words in groups.items()}
 
@@ -93,7 +93,8 @@ def consonants(word: str) -> str:
 @cache
 def by_consonants() -> dict[str, str]:
     """The likeliest word for each string of consonants."""
-    return {consonants(word): word for word in reversed(_likeliest_first())}
+    likely = [word for word, score in targets().items() if score >= COMMON]
+    return {consonants(word): word for word in sorted(likely, key=targets().__getitem__)}
 
 
 @cache

@@ -17,9 +17,9 @@ LEET = {
     "9": "g", "@": "ao", "$": "s", "!": "il", "|": "li", "+": "t",
 }  # fmt: skip
 MOST_SPELLINGS = 64
-LIKELIEST = lexicon.FUNCTION_WORD + 0.7  # hardly a target scores more, which bounds an edit's gain
+LIKELIEST = lexicon.FUNCTION_WORD + 1.4  # hardly a target scores more, which bounds an edit's gain
 
-STRETCH, DOUBLE, UNDOUBLE, VOWEL, SWAP, DROP, ADD, CHANGE = 0.2, 1.0, 1.3, 1.7, 2.2, 2.7, 2.8, 3.3
+STRETCH, DOUBLE, UNDOUBLE, VOWEL, SWAP, DROP, ADD, CHANGE = 0.2, 0.9, 1.2, 1.7, 2.1, 2.7, 2.8, 3.3
 MASK, STRAY_SIGN, NO_VOWELS, JOIN = 0.2, 1.5, 2.4, 2.0
 
 
@@ -40,7 +40,7 @@ def unleeted(word: str) -> list[str]:
 
 def unstretched(word: str) -> Iterator[Reading]:
     """The word itself, and every way of shortening its runs to one letter or two."""
-    targets, choices = lexicon.targets(), []
+    choices = []
     runs = [(letter, len(list(run))) for letter, run in groupby(word)]
     stretched = any(length > 2 for _, length in runs)
     for letter, length in runs:
@@ -52,8 +52,8 @@ def unstretched(word: str) -> Iterator[Reading]:
             choices.append([(letter, STRETCH * 3), (letter * 2, STRETCH)])
     for spelling in islice(product(*choices), MOST_SPELLINGS):
         letters, costs = zip(*spelling, strict=True)
-        if (plain := "".join(letters)) in targets:
-            yield Reading(targets[plain] - sum(costs), plain)
+        if (score := lexicon.likelihood(plain := "".join(letters))) and (stretched or len(plain) > 2):
+            yield Reading(score - sum(costs), plain)
 
 
 def unmasked(word: str, cost: float) -> Iterator[Reading]:
@@ -68,14 +68,15 @@ def unmasked(word: str, cost: float) -> Iterator[Reading]:
 def mistyped(word: str, to_beat: float) -> Iterator[Reading]:
     """Words one slip away. Kinds of slip too costly to beat `to_beat` are not tried."""
     cuts, letters = [(word[:i], word[i:]) for i in range(len(word) + 1)], string.ascii_lowercase
-    short = 1.0 * (len(word) < 5)  # a short string is one such slip from some word by chance
+    # A short string is one slip from some word by chance, and a long one hardly ever.
+    chance = 0.6 if len(word) < 5 else -0.3 * min(len(word) - 5, 3)
     kinds = (
         (UNDOUBLE, (a + b[0] + b for a, b in cuts[1:-1])),
         (VOWEL, (a + vowel + b for a, b in cuts[1:-1] for vowel in "aeiou")),
         (SWAP, (a + b[1] + b[0] + b[2:] for a, b in cuts[:-2])),
         (DROP, (a + letter + b for a, b in cuts for letter in letters)),
-        (ADD + short, (a + b[1:] for a, b in cuts[:-1])),
-        (CHANGE + short, (a + letter + b[1:] for a, b in cuts[:-1] for letter in letters)),
+        (ADD + chance, (a + b[1:] for a, b in cuts[:-1])),
+        (CHANGE + chance, (a + letter + b[1:] for a, b in cuts[:-1] for letter in letters)),
     )
     for cost, spellings in kinds:
         if cost < LIKELIEST - to_beat:

@@ -9,9 +9,11 @@ from hedgerow.umps.characters import fold
 
 _SIGN = r"(?:[^\W_]|[@$!])[\u0300-\u036f]{0,8}"
 SPACED = re.compile(
-    rf"(?<![\w@$'’/\u0300-\u036f]){_SIGN}( ?[-._*/,~+|] ?| {{1,3}}){_SIGN}(?:\1{_SIGN}(?![\w'’])){{1,200}}"
+    rf"(?<![\w@$'’/\u0300-\u036f]){_SIGN}( ?[-._*/,~+|] ?| {{1,3}}){_SIGN}"
+    rf"(?:\1{_SIGN}(?![^\W_]|['’])){{1,200}}"
 )
 JOINED = "\0"  # marks a token that has moved into the next. Cleaned text has no NUL
+APART = 3.0  # the cost of a space inside a word
 INITIALS = 5.0  # U.S.A. and N.A.S.A. stay as they are: only a likelier target than this is joined
 
 
@@ -30,7 +32,7 @@ def _join(match: re.Match[str]) -> str:
     ]
     best = max(found, default=readings.Reading(0, ""))
     initials = gap.strip() == "." and best.score < INITIALS
-    if initials and (run.isupper() and len(folded) < 6 or run.lower() in lexicon.english()):
+    if initials and (run.isupper() and len(folded) < 6 or lexicon.english().get(run.lower(), 0) > 2):
         return run
     return words.in_case_of(folded, best.word) if re.search(r"\w{3}", best.word) else run
 
@@ -43,8 +45,10 @@ def _halves_of_one(left: str, right: str) -> bool:
     english, whole = lexicon.english(), (left + right).lower()
     if not (right.islower() and whole in lexicon.targets()):
         return False
-    rarer = min(english.get(left.lower(), 0), english.get(right, 0))
-    return left.isalpha() and rarer < lexicon.COMMON and lexicon.targets()[whole] > rarer + 1
+    first, second = english.get(left.lower(), 1), english.get(right, 1)
+    # The two as neighbours by chance, against one word with a space put into it.
+    likelier = english[whole] - APART > first + second - 9 and english[whole] > min(first, second) - 1.5
+    return left.isalpha() and likelier
 
 
 def join_halves(tokens: list[str], doubtful: list[int], protected: Container[str]) -> None:

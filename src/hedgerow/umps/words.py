@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 
 from hedgerow.umps import lexicon, readings
-from hedgerow.umps.characters import WILDCARD, fold
+from hedgerow.umps.characters import WILDCARD, fold, is_tampered
 from hedgerow.umps.readings import Reading
 
 LONGEST = 60  # longer strings are left alone, which keeps the time linear
-NAME_BONUS, CODE_BONUS, ACCENT_BONUS = 0.8, 4.0, 2.0
+NAME_BONUS, CODE_BONUS, ACCENT_BONUS, DICTIONARY_BONUS = 0.8, 4.0, 2.0, 1.0
+SUSPICION = 1.6  # how much less a doubtful word is believed in a text that is full of disguises
 QUANTITY = re.compile(
-    r"(?:[A-Z]{0,3}[$+€£])?\d+(?:st|nd|rd|th|s|[kmgt]b?|bn?|[ap]m?|[ckm]m|kg|ft|in|lbs?|oz|mph|mins?|hrs?|yrs?"
-    r"|mil|ers|ish|[a-z])?|\d+[xv*+]\d+|[a-z]{1,2}\d{3,}[a-z]?|\d{3,}[a-z]+",
+    r"(?:[A-Z]{0,3}[$+€£])?\d+(?:(?<=1)st|(?<=2)nd|(?<=3)rd|th|s|[kmgt]b?|bn?|[ap]m?|[ckm]m|kg|ft|in|lbs?"
+    r"|oz|mph|mins?|hrs?|yrs?|mil|ers|ish|[a-z])?|\d+[xv*+]\d+|[a-z]{1,2}\d{3,}[a-z]?|\d{3,}[a-z]+",
     re.IGNORECASE,
 )
 ALTERNATING_CASE = re.compile("[a-z][A-Z]+[a-z]+[A-Z]|^[a-z][A-Z]{2}")
@@ -21,13 +22,17 @@ OVERLONG_RUN = re.compile(r"(.)\1{3,}")
 def _as_written(word: str, folded: str) -> float:
     """The score of leaving the word alone. An unknown string is less likely the longer it is."""
     lower = word.lower()
-    score = lexicon.english().get(lower, min(1.0, 4.5 - 0.6 * len(folded)))
+    score = lexicon.english().get(lower, min(1.0, 4.4 - 0.6 * len(folded)))
+    if lower in lexicon.dictionary() and len(lower) > 3:
+        score = lexicon.TARGET + DICTIONARY_BONUS
     if not folded.isalpha():
         model_number = re.fullmatch(r"[A-Z]{1,2}\d[\dA-Z]?\d*", word) is not None and len(word) < 4
         return score + CODE_BONUS * model_number
     if not word.isascii():
         return score + ACCENT_BONUS * (lower in lexicon.english())  # café, José
-    if word[0].isupper() and not word.isupper() and not lexicon.TRIPLE.search(lower):
+    if lexicon.TRIPLE.search(lower):
+        return score
+    if word[0].isupper() and not word.isupper():
         return max(score, 0.5) + NAME_BONUS
     return score
 
@@ -35,6 +40,8 @@ def _as_written(word: str, folded: str) -> float:
 def _readings(folded: str, to_beat: float, plain: bool) -> Iterator[Reading]:
     if folded.isalpha():
         yield from readings.unstretched(folded)
+        if not plain and is_word(folded):  # its look-alikes are the whole disguise
+            return
         if len(folded) > 2 and not lexicon.TRIPLE.search(folded):
             yield from readings.mistyped(folded, to_beat if plain else to_beat + 1)
         if len(folded) > 5 and to_beat < 1.5:
@@ -70,9 +77,23 @@ def is_word(word: str) -> bool:
     return common and lower.isalpha() and not lexicon.TRIPLE.search(lower)
 
 
-def restore(word: str) -> Reading:
+def is_common(word: str) -> bool:
+    """Whether it is a word, and not so rare that a slip would explain it better."""
+    return is_word(word) and lexicon.english().get(word.lower(), 0) >= lexicon.TARGET
+
+
+def is_doubtful(word: str) -> bool:
+    """Whether a lower-case word could well be a slip or half of a word, though people do write it."""
+    zipf = lexicon.english().get(word, 0)
+    if len(word) < 4:
+        return zipf < (5.7, 5.4, 4.0)[len(word) - 1] or (len(word) == 1 and word not in "aiu")
+    return zipf < (lexicon.TARGET if word in lexicon.dictionary() else lexicon.COMMON + 0.5)
+
+
+def restore(word: str, suspicious: bool = False) -> Reading:
     """The likeliest reading of a word, which is usually the word itself."""
-    if is_word(word):
+    suspicious = suspicious and word.islower() and word.isalpha() and is_doubtful(word)
+    if is_common(word) and not suspicious:
         plain = word.lower() if ALTERNATING_CASE.search(word) else word
         return Reading(lexicon.targets().get(word.lower(), lexicon.COMMON), plain)
     folded = OVERLONG_RUN.sub(lambda run: run[0][:3] if run[1].isalpha() else run[0], fold(word))
@@ -82,9 +103,18 @@ def restore(word: str) -> Reading:
     if not word.isascii() and 3 * (folded.count(WILDCARD) - word.count(WILDCARD)) > len(folded):
         return Reading(lexicon.COMMON, word)
     keep = _as_written(word, folded)
+    if is_tampered(word) and folded.isalpha():
+        word, keep = folded, _as_written(folded, folded) + 3 * is_word(folded)
+    keep -= SUSPICION * suspicious
     if len(set(folded.lower())) == 1 or (len(folded) < 3 and not folded.isalpha()):
         return Reading(keep, word)
-    best = max(_readings(folded.lower(), keep, word.isascii()), default=Reading(keep, word))
-    if best.score <= keep or best.word == word.lower():
+    # A properly spelled word, however rare, gives way only to one with fewer doubled letters.
+    spelled = is_word(word) and not suspicious
+    found = (
+        readings.unstretched(folded.lower()) if spelled else _readings(folded.lower(), keep, word.isascii())
+    )
+    others = (reading for reading in found if reading.word != word.lower())
+    best = max(others, default=Reading(keep, word))
+    if best.score <= keep:
         return Reading(keep, word)
     return Reading(best.score, in_case_of(folded, best.word))
