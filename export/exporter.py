@@ -51,7 +51,7 @@ def measure_reaches(model: Transformer, ids: Sequence[Sequence[int]]) -> Reaches
 
     hooks = [tap.register_forward_hook(note) for s in model.sublayers for tap in (s.entering, s.leaving)]
     for length in {len(row) for row in ids}:  # equal lengths, so that no padding is measured
-        infer(model, [row for row in ids if len(row) == length])
+        infer(model, [row for row in ids if len(row) == length], exact=True)
     for hook in hooks:
         hook.remove()
     return reaches

@@ -38,7 +38,7 @@ def test_our_transformer_gives_the_logits_of_the_original(folder):
     original = transformers.AutoModelForSequenceClassification.from_pretrained(folder).eval()
     ids = first_windows(base.tokenizer, TEXTS)
     expected = [original(torch.tensor([row])).logits[0].detach().numpy() for row in ids]
-    np.testing.assert_allclose(infer(base.model, ids)[1], expected, atol=1e-4)
+    np.testing.assert_allclose(infer(base.model, ids, exact=True)[1], expected, atol=1e-4)
     assert base.labels == ("Good", "Bad")
 
 
@@ -52,7 +52,7 @@ def test_a_cut_model_exports_faithfully_noise_included(folder, kept, tmp_path):
     heads, noise = Heads(model.classifier), gumbel_noise(len(ids), np.random.default_rng(0), 2)
     for layer in heads.layers:
         layer.weight.data += 0.1 * torch.randn_like(layer.weight)
-    expected = heads(torch.tensor(infer(model, ids)[0]), torch.tensor(noise)).detach().numpy()
+    expected = heads(torch.tensor(infer(model, ids, exact=True)[0]), torch.tensor(noise)).detach().numpy()
     assert np.abs(expected[:, 0] - expected[:, 1]).max() > 0.1
     for int8, tolerance in ((False, 0.02), (True, 0.04)):
         onnx.checker.check_model(path := exported(model, heads, ids, tmp_path, int8))

@@ -48,7 +48,7 @@ def test_an_unknown_architecture_is_zeroed_and_exported_and_says_so(config, tmp_
         [[2, 5, 9, 3], [2, 7]],
     )
     expected = [original(torch.tensor([row])).logits[0].detach().numpy() for row in ids]
-    np.testing.assert_allclose(infer(load_base(base).model, ids)[1], expected, atol=1e-5)
+    np.testing.assert_allclose(infer(load_base(base).model, ids, exact=True)[1], expected, atol=1e-5)
     assert "zeroed, not cut" in capsys.readouterr().err
 
     dense = dense_from(tmp_path, base, reviews(300), steps=120)

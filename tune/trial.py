@@ -58,10 +58,11 @@ def run_trial(
     if trial.steps:
         edited = fit(model, task, own, trial.steps, f"{trial.rate}% trial", seed=seed, pace=FINISHING_PACE)
     elif trial.heads:
-        edited = attack(model, task, own.at_most(HEAD_TEXTS // 2, rng))
+        edited = own.at_most(HEAD_TEXTS // 2, rng)
+        edited = attack(model, task, edited) if task.adversarial else edited
 
     texts = tokenize(task.tokenizer, task.validation.texts + attacked)
-    features, logits = infer(model, [window for text in texts for window in text])
+    features, logits = infer(model, [window for text in texts for window in text], exact=True)
     held = len(task.validation)
     if not go_on(per_text(logits[:, None], texts, task.flagged)[:held, 0].argmax(1)):
         return None

@@ -111,7 +111,10 @@ class BundleOracle:
         return view
 
     def adaptive_views(self, text: str, safe: Sequence[int]) -> Mapping[str, View]:
-        if self.classifier.bundle.manifest["config"]["plain"]:  # nothing in it is random
+        draws = np.concatenate(
+            [own[0] for own in self._logits(dict.fromkeys(self.versions, [text])).values()]
+        )
+        if len(self.versions) == 1 and np.ptp(draws, axis=0).max() < 1e-4:  # nothing in it is random
             return {}
         weakest = min(self.versions, key=lambda v: self._quiet([v])([text])[0][0, safe].sum())
         # One version lets a text through only when it is sure, so that search must clear the margin.

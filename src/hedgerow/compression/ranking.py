@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from hedgerow.runtime.tokens import first_windows
 from hedgerow.training.examples import BATCH, embed
+from hedgerow.training.loop import mixed_precision
 from hedgerow.training.transformer import Sublayer, Transformer
 
 NEURONS = 16  # kept or cut together, so that widths suit the int8 kernels
@@ -48,9 +49,10 @@ class _Statistics:
         self.saliency = zeros(sublayer.width)
 
     def watch(self, _module: nn.Module, _inputs: object, units: Tensor) -> None:
-        units.register_hook(partial(self._add, units.detach()))
+        units.register_hook(partial(self._add, units.detach().float()))
 
     def _add(self, units: Tensor, gradient: Tensor) -> None:
+        gradient = gradient.float()
         centred = units - self.mean / self.weight.clamp(min=1e-20)
         self.saliency += (centred * gradient).sum(1).square().sum(0)
         weight = gradient.norm(dim=-1).flatten()  # zero at padding
@@ -91,7 +93,8 @@ def rank(model: Transformer, tokenizer: Tokenizer, texts: Sequence[str], seed: i
     generator = torch.Generator().manual_seed(seed)
     for start in range(0, len(ids), BATCH):
         vectors, mask = embed(model, ids[start : start + BATCH])
-        logits = model.classifier(model.features(vectors.requires_grad_(), mask))
+        with mixed_precision(vectors.device):
+            logits = model.classifier(model.features(vectors.requires_grad_(), mask))
         # Squared gradients along random directions estimate the Gauss-Newton curvature.
         probe = torch.randn(logits.shape, generator=generator).to(logits.device)
         probe = nn.functional.normalize(probe - probe.mean(1, keepdim=True), dim=1)

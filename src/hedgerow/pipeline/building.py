@@ -46,7 +46,7 @@ def _check_dense(dense: Dense, gate: Gate) -> None:
         )
 
 
-def _climb(
+def climb(
     dense: Dense, key: str, config: BuildConfig, budget: Budget, gate: Gate, work: Workspace
 ) -> dict[str, Rung]:
     """Each rung is cut from the one below. One that loses too much is rolled back."""
@@ -83,9 +83,7 @@ def _schedule(config: BuildConfig, budget: Budget) -> tuple[int, int, int]:
     """The dense model's steps, how many of them are clean, and how many texts it then teaches."""
     if config.hot_fix:
         return 0, 0, 0
-    if config.plain:
-        return budget.dense_steps, budget.dense_steps, 0
-    return budget.dense_steps, budget.clean_steps, budget.taught_texts
+    return budget.dense_steps, budget.clean_steps, 0 if config.plain else budget.taught_texts
 
 
 def build(data: Source, out: Path, config: BuildConfig, address: str | None) -> None:
@@ -110,7 +108,7 @@ def build(data: Source, out: Path, config: BuildConfig, address: str | None) -> 
         rungs = (
             {key: Rung(0, dense.model, dense.logits)}
             if uncut
-            else _climb(dense, key, config, budget, gate, work)
+            else climb(dense, key, config, budget, gate, work)
         )
         sweep = Sweep(dense, rungs, gate, budget.finishing_steps, work)
         choice = sweep.uncut(heads=config.hot_fix) if uncut else sweep.choose(config.compression.rates)

@@ -47,7 +47,7 @@ def _describe_dense(dense: Dense, gate: Gate) -> dict[str, Any]:
         first_windows(dense.task.tokenizer, dense.task.validation.texts[:: max(1, len(gate.truth) // 128)]),
         time.process_time(),
     )
-    infer(dense.model, ids)
+    infer(dense.model, ids, exact=True)
     return {
         "bytes": sum(tensor.nbytes for tensor in dense.model.state_dict().values()),
         "texts_per_core_second": len(ids) / (time.process_time() - start),

@@ -111,5 +111,6 @@ def prepare(source: Source, config: BuildConfig) -> tuple[Model, Task, bool]:
         flags,
         protected,
         config.seed,
+        adversarial=not config.plain,
     )
     return base.model, task, labels is base.labels

@@ -1,6 +1,7 @@
 """Labelled texts on their way into the model: sampling, batching by length and tokenising."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from hedgerow.runtime.tokens import first_windows, packs, pad
+from hedgerow.training.loop import mixed_precision
 from hedgerow.training.transformer import Model
 
 BATCH = 32
@@ -87,9 +89,12 @@ def embed(model: Model, ids: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
 
 
 @torch.no_grad()
-def infer(model: Model, ids: Sequence[Sequence[int]]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Features and logits."""
+def infer(
+    model: Model, ids: Sequence[Sequence[int]], exact: bool = False
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Features and logits. `exact` ones are computed in float32 throughout."""
     groups = list(packs(ids, 1024))
-    parts = [model.features(*embed(model, [ids[row] for row in group])) for group in groups]
-    features = torch.cat(parts)[torch.from_numpy(np.argsort(np.concatenate(groups)))]
+    with nullcontext() if exact else mixed_precision(model.words.device):
+        parts = [model.features(*embed(model, [ids[row] for row in group])) for group in groups]
+    features = torch.cat(parts).float()[torch.from_numpy(np.argsort(np.concatenate(groups)))]
     return features.cpu().numpy(), model.classifier(features).cpu().numpy()

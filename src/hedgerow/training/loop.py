@@ -11,16 +11,20 @@ from hedgerow.progress import track
 
 Batch = TypeVar("Batch")
 WARM_UP = 0.08
+SHORTEST_WARM_UP = 10  # Adam's first steps move every weight by the whole learning rate, however few follow
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """Matrix products in bfloat16, where the hardware has it: they then run several times as fast."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
 def train(
@@ -46,13 +50,13 @@ def train(
     groups = [(parameters, learning_rate), *(([tensor], rate) for tensor, rate in faster)]
     optimiser = torch.optim.AdamW([{"params": group} for group, _ in groups], betas=(0.9, 0.98), fused=True)
     alive = [(weight, (weight != 0).to(weight.dtype)) for weight in sparse if not weight.all()]
-    autocast = torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
+    warm_up = max(WARM_UP * steps, SHORTEST_WARM_UP)
     module.train()
     for step, batch in enumerate(track(islice(batches, steps), steps, name)):
-        ramp = min((step + 1) / (WARM_UP * steps), (1 - step / steps) / (1 - WARM_UP), 1)
+        ramp = min((step + 1) / warm_up, (1 - step / steps) / (1 - WARM_UP), 1)
         for group, (_, rate) in zip(optimiser.param_groups, groups, strict=True):
             group["lr"] = rate * ramp
-        with autocast:
+        with mixed_precision(device):
             for part in losses(batch):
                 with torch.autocast(device.type, enabled=False):
                     part.backward()

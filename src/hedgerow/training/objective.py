@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from hedgerow.runtime.tokens import first_windows
 from hedgerow.training.adversary import Adversary
 from hedgerow.training.examples import BATCH, Examples, batches, embed
-from hedgerow.training.loop import train
+from hedgerow.training.loop import mixed_precision, train
 from hedgerow.training.transformer import Model
 
 STEP_SIZE = 0.05  # over the hidden size: wider models want lower learning rates
@@ -36,6 +36,7 @@ class Task:
     flagged: tuple[int, ...]
     vocabulary: tuple[str, ...]
     seed: int
+    adversarial: bool = True  # whether edited texts are learnt too
 
 
 def imitation(features: Tensor, logits: Tensor, examples: Examples) -> Tensor:
@@ -66,9 +67,10 @@ class Objective:
         return encodings, vectors, self.model.features(vectors, mask)
 
     def attack(self, batch: Examples) -> list[str]:
-        encodings, vectors, features = self._forward(batch)
+        with mixed_precision(self.model.words.device):
+            encodings, vectors, features = self._forward(batch)
         loss = F.cross_entropy(
-            self.model.classifier(features), torch.tensor(batch.classes, device=vectors.device)
+            self.model.classifier(features.float()), torch.tensor(batch.classes, device=vectors.device)
         )
         gradients = torch.autograd.grad(loss, vectors)[0].cpu().numpy()
         return list(map(self.adversary.edit, batch.texts, encodings, gradients))
@@ -83,7 +85,7 @@ class Objective:
         yield loss
         self.clean_steps -= 1
         right = np.flatnonzero((logits.argmax(1) == classes).cpu().numpy())
-        if self.clean_steps >= 0 or not len(right):
+        if self.clean_steps >= 0 or not len(right) or not self.task.adversarial:
             return
         # Editing a text that is already misread would only cost clean accuracy.
         assert vectors.grad is not None

@@ -68,19 +68,20 @@ class Sublayer(nn.Module):
             if self.attends:
                 units = self._attend(x, mask, family, pooled)
             else:
-                units = activate(F.linear(x, self.inner[0], self.inner_bias[0]), family.activation)
+                units = activate(F.linear(x, self.inner.squeeze(0), self.inner_bias[0]), family.activation)
             update = F.linear(self.leaving(units), self.outer, self.outer_bias)
         return residual + update if family.decoder else self.norm(residual + update)
 
     def _attend(self, x: Tensor, mask: Tensor, family: Family, pooled: Tensor | None) -> Tensor:
         sources = (x if pooled is None else _pick(x, pooled), x, x)
         query, key, value = (
-            F.linear(source, weight, bias).unflatten(-1, (-1, family.head_size)).transpose(1, 2)
+            F.linear(source, weight, bias).float().unflatten(-1, (-1, family.head_size)).transpose(1, 2)
             for source, weight, bias in zip(sources, self.inner, self.inner_bias, strict=True)
         )
         causal = family.decoder and pooled is None  # padding is on the right, so this hides it too
         visible = None if causal else mask[:, None, None, :]
-        mixed = F.scaled_dot_product_attention(query, key, value, visible, is_causal=causal)
+        with torch.autocast("cpu", enabled=False):  # its bfloat16 backward pass is three times slower
+            mixed = F.scaled_dot_product_attention(query, key, value, visible, is_causal=causal)
         return mixed.transpose(1, 2).flatten(2)
 
 
