@@ -29,6 +29,9 @@ ENVIRONMENT = {
     "RAY_worker_niceness": "0",  # Ray would run our work at a low priority
     # Threads that spin for long make training many times slower when the cores are shared.
     "GOMP_SPINCOUNT": "2000",
+    # torch keeps a bfloat16 kernel of nearly 1 MB for each shape, and ours seldom come up again.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "16",
+    "LRU_CACHE_CAPACITY": "16",
 }
 
 
