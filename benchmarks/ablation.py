@@ -41,7 +41,7 @@ def build_rows(plain, rates, out):
     budget, task = origin.budget, origin.dense.task
     with workspace(out / "ladder") as work:
         dense = work.once("dense", partial(train_dense, origin.dense.model, task, 0, 0, budget.taught_texts))
-        gate = Gate(task.validation.classes, dense.logits.argmax(1), len(task.labels), 100)
+        gate = Gate(task.validation.classes, dense.logits, 100)
         with session():
             models = {r.rate: r.model for r in climb(dense, "dense", config, budget, gate, work).values()}
 

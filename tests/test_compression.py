@@ -76,7 +76,19 @@ def test_the_training_adversary_hurts_the_model(dense):
 
 def test_a_version_that_misses_rare_positives_fails_the_gate_despite_its_accuracy():
     truth = (np.arange(1000) < 30).astype(int)
-    gate = Gate(truth, truth, 2, max_drop=100)
+    gate = Gate(truth, 4.0 * np.eye(2)[truth], max_drop=100)
     assert gate.hopeless(np.zeros_like(truth))
     assert not gate.keeps_recall((np.arange(1000) < 24).astype(int))
     assert gate.keeps_recall((np.arange(1000) < 28).astype(int))
+
+
+def test_a_version_that_is_only_lucky_on_the_validation_labels_fails_the_gate():
+    rng = np.random.default_rng(0)
+    odds = rng.normal(0, 3, 2000)
+    truth = (rng.logistic(size=2000) < odds).astype(int)
+    gate = Gate(truth, np.stack([0 * odds, odds], 1), max_drop=1)
+    lucky = gate.dense.copy()
+    for kind in (gate.dense == truth, gate.dense != truth):  # it breaks as many verdicts as it mends
+        lucky[np.flatnonzero(kind)[:80]] ^= 1
+    assert abs(gate.drop(lucky)) < 0.1 and gate.cautious_drop(lucky) > 3
+    assert gate.cautious_drop(gate.dense) == 0

@@ -57,6 +57,6 @@ def test_the_fastest_version_is_passed_over_if_it_misses_the_rare_class():
         return Candidate(rate, Exported(b"", "int8", logits, 0, 100 - rate), verdicts, [1], 0, None)
 
     candidates = [candidate(rate, truth) for rate in (30, 50, 65, 75)] + [candidate(90, 0 * truth)]
-    choice = fastest_within(candidates, Gate(truth, truth, 2, max_drop=1))
+    choice = fastest_within(candidates, Gate(truth, 4.0 * np.eye(2)[truth], max_drop=1))
     assert [version.rate for version in choice.versions] == [50, 65, 75]
-    assert fastest_within(candidates[2:], Gate(truth, truth, 2, max_drop=1)) is None
+    assert fastest_within(candidates[2:], Gate(truth, 4.0 * np.eye(2)[truth], max_drop=1)) is None

@@ -35,6 +35,7 @@ def fastest_within(candidates: Sequence[Candidate], gate: Gate) -> Choice | None
     sound = [c for c in candidates if gate.keeps_recall(c.verdicts) and not gate.hopeless(c.verdicts)]
     for trio in sorted(combinations(sound, VERSIONS), key=lambda trio: sum(c.cost for c in trio)):
         choice = together(trio)
-        if gate.drop(choice.verdicts.classes) <= gate.max_drop and gate.keeps_recall(choice.verdicts.classes):
+        verdicts = choice.verdicts.classes
+        if gate.cautious_drop(verdicts) <= gate.max_drop and gate.keeps_recall(verdicts):
             return choice
     return None

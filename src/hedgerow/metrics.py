@@ -46,6 +46,12 @@ def quality(truth: Ints, predicted: Ints, classes: int) -> Quality:
     )
 
 
+def expected_macro_f1(chances: Floats, predicted: Ints) -> float:
+    """If each text belongs to each class with these chances."""
+    called = np.eye(chances.shape[1])[predicted]
+    return float((2 * (chances * called).sum(0) / np.maximum((chances + called).sum(0), 1)).mean())
+
+
 def drop_interval(truth: Ints, before: Ints, after: Ints, classes: int) -> tuple[float, float]:
     """A 95% paired bootstrap interval for the loss of macro F1, in points."""
     samples = np.random.default_rng(0).integers(len(truth), size=(400, len(truth)))

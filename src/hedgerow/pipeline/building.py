@@ -100,9 +100,7 @@ def build(data: Source, out: Path, config: BuildConfig, address: str | None) -> 
         say(f"A whole build takes about {duration(budget.seconds)} here.{resuming}")
         dense = work.once(f"dense-{key}", partial(stage, train_dense, model, task, *schedule, pace))
         del model
-        gate = Gate(
-            task.validation.classes, dense.logits.argmax(1), len(task.labels), config.compression.max_drop
-        )
+        gate = Gate(task.validation.classes, dense.logits, config.compression.max_drop)
         _check_dense(dense, gate)
         uncut = config.plain or config.hot_fix
         rungs = (

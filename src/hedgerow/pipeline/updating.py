@@ -95,8 +95,7 @@ def update(data: Source, out: Path, earlier: Path, columns: DataConfig, address:
         )
         gate = Gate(
             task.validation.classes,
-            dense.logits.argmax(1),
-            len(task.labels),
+            dense.logits,
             origin.config.compression.max_drop,
         )
         rungs = {f"{key}-{rung.rate}": Rung(rung.rate, rung.model, dense.logits) for rung in origin.versions}

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from hedgerow.metrics import Floats, Ints, quality
+from hedgerow.metrics import Floats, Ints, best_temperature, expected_macro_f1, quality, softmax
 from hedgerow.runtime.tokens import per_text, tokenize
 from hedgerow.training.examples import infer
 from hedgerow.training.objective import Task
@@ -25,14 +26,34 @@ def whole_text_logits(model: Model, task: Task, texts: Sequence[str]) -> Floats:
 @dataclass(frozen=True)
 class Gate:
     truth: Ints
-    dense: Ints  # the dense model's verdicts
-    classes: int
+    logits: Floats  # the dense model's
     max_drop: float
+
+    @property
+    def classes(self) -> int:
+        return self.logits.shape[1]
+
+    @property
+    def dense(self) -> Ints:
+        return self.logits.argmax(1)
+
+    @cached_property
+    def _chances(self) -> Floats:
+        return softmax(self.logits / best_temperature(self.truth, self.logits))
 
     def drop(self, verdicts: Ints) -> float:
         """Points of macro F1 lost. Accuracy would not notice a rare class going missing."""
         before, after = (quality(self.truth, v, self.classes).macro_f1 for v in (self.dense, verdicts))
         return 100 * (before - after)
+
+    def cautious_drop(self, verdicts: Ints) -> float:
+        """The larger of the drop seen and the drop that the dense model's calibrated scores predict.
+
+        The first is off by about a point on a thousand texts, so the fastest of many candidates to
+        pass it is mostly the luckiest. The second hardly depends on which labels the split drew.
+        """
+        before, after = (expected_macro_f1(self._chances, v) for v in (self.dense, verdicts))
+        return max(self.drop(verdicts), 100 * (before - after))
 
     def hits(self, verdicts: Ints) -> Ints:
         return np.bincount(self.truth[verdicts == self.truth], minlength=self.classes)
@@ -49,4 +70,4 @@ class Gate:
         return bool(((had >= 2) & (2 * self.hits(verdicts) < had)).any())
 
     def hopeless(self, verdicts: Ints, slack: float = HOPELESS) -> bool:
-        return self.drop(verdicts) > self.max_drop + slack or self.abandons_a_class(verdicts)
+        return self.cautious_drop(verdicts) > self.max_drop + slack or self.abandons_a_class(verdicts)
