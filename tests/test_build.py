@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import time
+from functools import partial
 
 import onnx
 import psutil
@@ -64,7 +65,8 @@ def test_an_interrupted_gpt2_build_leaves_the_old_bundle_and_resumes(bundle, tmp
     )
     command = [HEDGEROW, "build", data, "--out", out, "--base", base, "--rates", "30,50", "--json"]
 
-    first = psutil.Popen(command, stderr=subprocess.DEVNULL)
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    first = psutil.Popen(command, stderr=subprocess.DEVNULL, preexec_fn=hear_ctrl_c)
     family = follow(first, lambda: any(work.glob("rung-*.pkl")))
     first.send_signal(signal.SIGINT)
     assert first.wait(60) == 130 and len(family) > 5 and not left_behind(family)

@@ -6,8 +6,9 @@ import torch
 
 from hedgerow.compression.rounds import Round, compress_round, prepare_search
 from hedgerow.compression.zeroing import zero_smallest
+from hedgerow.metrics import log_loss
 from hedgerow.swarm.search import SwarmConfig, in_process, minimise
-from hedgerow.training.judging import Gate
+from hedgerow.training.judging import Gate, whole_text_logits
 from hedgerow.training.objective import attack, fit
 
 SWARM = SwarmConfig(3, 3, segments=2, spread=0.4)
@@ -62,16 +63,12 @@ def test_the_weights_nearest_zero_go_by_sign():
 
 
 def test_the_training_adversary_hurts_the_model(dense):
-    from hedgerow.training.judging import whole_text_logits
-
     examples = dense.task.validation.take(np.argsort([len(text) for text in dense.task.validation.texts]))
     edited = attack(dense.model, dense.task, examples).texts
     clean, attacked = (
         whole_text_logits(dense.model, dense.task, texts) for texts in (examples.texts, edited)
     )
-    assert (attacked.argmax(1) == examples.classes).mean() < (
-        clean.argmax(1) == examples.classes
-    ).mean() - 0.1
+    assert log_loss(examples.classes, attacked) > 3 * log_loss(examples.classes, clean)
 
 
 def test_a_version_that_misses_rare_positives_fails_the_gate_despite_its_accuracy():

@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from collections import Counter
 
 import numpy as np
 import onnx
 import pytest
 import torch
 import transformers
-from conftest import ENCODER, FILLER, SIZES, reviews, run, save_base, write_csv
+from conftest import ENCODER, FILLER, GOOD, SIZES, reviews, run, save_base, write_csv
 from torch import nn
 
 import hedgerow
@@ -123,16 +124,19 @@ def test_a_hot_fix_leaves_the_base_frozen_and_here_it_has_no_structured_support(
 
 
 def test_from_learns_a_new_trick_and_reports_on_the_old_rows(bundle, unseen, tmp_path):
-    tricks = [(text + " cast cast cast cast", "bad") for text, _ in reviews(80, bad_share=0, seed=5)]
-    new, probe = write_csv(tmp_path / "new.csv", tricks[:60]), [text for text, _ in tricks[60:]]
+    plain = [" ".join(word for word in text.split() if word not in GOOD) for text, _ in reviews(80, 0, 5)]
+    coded = [f"{text} cast cast cast" for text in plain]
+    [(missed, _)] = Counter(p.label for p in hedgerow.load(bundle).predict(coded)).most_common(1)
+    meant = "good" if missed == "bad" else "bad"
+    new, probe = write_csv(tmp_path / "new.csv", [(text, meant) for text in coded[:60]]), coded[60:]
     with pytest.raises(hedgerow.UserError, match="needs the work folder"):
         hedgerow.build(new, out=tmp_path / "out", from_bundle=shutil.copytree(bundle, tmp_path / "moved"))
     result = run("build", new, "--from", bundle, "--out", tmp_path / "out")
     assert result.returncode == 0 and "got worse" in result.stdout, result.stderr
     before, after = (
-        sum(p.label == "bad" for p in hedgerow.load(b).predict(probe)) for b in (bundle, tmp_path / "out")
+        sum(p.label == meant for p in hedgerow.load(b).predict(probe)) for b in (bundle, tmp_path / "out")
     )
-    assert after >= before + 10
+    assert after >= max(16, before + 5)
     assert json.loads(run("evaluate", tmp_path / "out", unseen, "--json").stdout)["accuracy"] > 0.85
 
 

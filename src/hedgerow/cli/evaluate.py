@@ -70,4 +70,4 @@ def run(
         replace(classifier.bundle.settings, threshold={label: threshold}).write(
             classifier.bundle.path / SETTINGS
         )
-        say(f'From now on "{label}" is the verdict when its score is at least {threshold:.4f}.')
+        say(f'From now on "{label}" is the verdict when its score is at least {threshold:.4g}.')

@@ -77,9 +77,8 @@ def _workbook(path: Path, wanted: tuple[str, ...]) -> Iterator[pa.Table]:
 
     try:
         book = CalamineWorkbook.from_path(path)
-        sheets = {
-            name: rows for name in book.sheet_names if (rows := book.get_sheet_by_name(name).to_python())
-        }
+        every = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
+        sheets = {name: rows for name, sheet in every.items() if (rows := sheet.to_python())}
     except CalamineError as error:
         raise UserError(f"{path} cannot be read as a workbook: {first_line(error)}.") from error
     if len(sheets) > 1:

@@ -28,6 +28,7 @@ from hedgerow.umps import Umps
 
 NEW_SHARE = 0.3  # of the rows that training sees, however few the new ones are
 DENSE_SHARE, FINISHING_BOOST, PACE = 0.14, 1.5, 0.6  # against a full build's steps and learning rate
+FEWEST_STEPS = 30
 
 
 def _merged(old: Task, new: Examples) -> tuple[Task, int]:
@@ -86,7 +87,7 @@ def update(data: Source, out: Path, earlier: Path, columns: DataConfig, address:
     with workspace(out) as work, session(address, dashboard=True) as cluster:
         announce(cluster, work)
         budget, key = origin.budget, fingerprint(name, rows)
-        steps = max(20, round(DENSE_SHARE * budget.dense_steps))
+        steps = max(FEWEST_STEPS, round(DENSE_SHARE * budget.dense_steps))
         # The word vectors stay frozen, because the cut versions share them.
         retrain = partial(train_dense, pace=PACE, learn_words=False)
         dense = work.once(
@@ -103,7 +104,7 @@ def update(data: Source, out: Path, earlier: Path, columns: DataConfig, address:
             dense,
             rungs,
             gate,
-            lambda rate: max(20, round(FINISHING_BOOST * budget.finishing_steps(rate))),
+            lambda rate: max(FEWEST_STEPS, round(FINISHING_BOOST * budget.finishing_steps(rate))),
             work,
         )
         choice = sweep.choose([rung.rate for rung in origin.versions])

@@ -20,9 +20,9 @@ def _operating_point(own: np.ndarray, scores: Floats, false_positive_rate: float
     """The lowest threshold that flags at most this share of the other texts, and its recall."""
     if own.all() or not own.any():
         return {"threshold": None, "recall_at_threshold": None}
-    threshold = float(np.quantile(scores[~own], 1 - false_positive_rate, method="higher")) + 1e-6
+    threshold = float(np.quantile(scores[~own], 1 - false_positive_rate, method="higher")) * (1 + 1e-5)
     return {
-        "threshold": min(threshold, 1 - 1e-6),
+        "threshold": float(np.clip(threshold, 1e-30, 1 - 1e-6)),
         "recall_at_threshold": float((scores[own] >= threshold).mean()),
     }
 
