@@ -21,7 +21,7 @@ from hedgerow.progress import say
 from hedgerow.training.dense import Dense
 from hedgerow.training.judging import Gate
 from hedgerow.tune.choosing import Choice, fastest_within, together
-from hedgerow.tune.trial import Candidate, Trial, run_trial
+from hedgerow.tune.trial import FINISHING_PACE, Candidate, Trial, run_trial
 
 FIRST_WAVE, LATER_WAVES = 4, 2
 TUNE_ENVIRONMENT = {
@@ -139,10 +139,11 @@ class Sweep:
         """The dense model alone, as one version."""
         return self._all_of([Trial(0, 0, 0, heads)])
 
-    def choose(self, pinned: Sequence[int] | None) -> Choice:
-        if pinned:
-            rates = sorted(islice(cycle(pinned), VERSIONS))
-            return self._all_of([Trial(rate, part, self.steps(rate)) for part, rate in enumerate(rates)])
+    def pinned(self, rates: Sequence[int], pace: float = FINISHING_PACE) -> Choice:
+        three = enumerate(sorted(islice(cycle(rates), VERSIONS)))
+        return self._all_of([Trial(rate, part, self.steps(rate), pace=pace) for part, rate in three])
+
+    def fastest(self) -> Choice:
         rates = [rung.rate for rung in reversed(list(self.rungs.values()))] + [0] * (VERSIONS - 1)
         waiting = [Trial(rate, n % VERSIONS, self.steps(rate)) for n, rate in enumerate(rates)]
         while waiting:

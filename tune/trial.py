@@ -28,6 +28,7 @@ class Trial:
     part: int
     steps: int  # with none, the rung stays frozen
     heads: bool = True  # whether to train them
+    pace: float = FINISHING_PACE
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def run_trial(
     model, rng = copy.deepcopy(model).to(best_device()), np.random.default_rng(seed)
     own = task.train.take(partition(task.train.classes, trial.part, VERSIONS, task.seed))
     if trial.steps:
-        edited = fit(model, task, own, trial.steps, f"{trial.rate}% trial", seed=seed, pace=FINISHING_PACE)
+        edited = fit(model, task, own, trial.steps, f"{trial.rate}% trial", seed=seed, pace=trial.pace)
     elif trial.heads:
         edited = own.at_most(HEAD_TEXTS // 2, rng)
         edited = attack(model, task, edited) if task.adversarial else edited

@@ -109,5 +109,8 @@ def build(data: Source, out: Path, config: BuildConfig, address: str | None) -> 
             else climb(dense, key, config, budget, gate, work)
         )
         sweep = Sweep(dense, rungs, gate, budget.finishing_steps, work)
-        choice = sweep.uncut(heads=config.hot_fix) if uncut else sweep.choose(config.compression.rates)
+        if uncut:
+            choice = sweep.uncut(heads=config.hot_fix)
+        else:
+            choice = sweep.pinned(rates) if (rates := config.compression.rates) else sweep.fastest()
         package(out, config, budget, dense, gate, choice, sweep.candidates, work, {})

@@ -27,7 +27,7 @@ from hedgerow.tune.sweep import Sweep
 from hedgerow.umps import Umps
 
 NEW_SHARE = 0.3  # of the rows that training sees, however few the new ones are
-DENSE_SHARE, FINISHING_BOOST, PACE = 0.14, 1.5, 0.6  # against a full build's steps and learning rate
+DENSE_SHARE, FINISHING_BOOST = 0.14, 1.5  # against a full build's steps
 FEWEST_STEPS = 30
 
 
@@ -89,7 +89,7 @@ def update(data: Source, out: Path, earlier: Path, columns: DataConfig, address:
         budget, key = origin.budget, fingerprint(name, rows)
         steps = max(FEWEST_STEPS, round(DENSE_SHARE * budget.dense_steps))
         # The word vectors stay frozen, because the cut versions share them.
-        retrain = partial(train_dense, pace=PACE, learn_words=False)
+        retrain = partial(train_dense, learn_words=False)
         dense = work.once(
             f"dense-{key}",
             partial(stage, retrain, origin.dense.model, task, steps, 0, budget.taught_texts // 2),
@@ -107,7 +107,7 @@ def update(data: Source, out: Path, earlier: Path, columns: DataConfig, address:
             lambda rate: max(FEWEST_STEPS, round(FINISHING_BOOST * budget.finishing_steps(rate))),
             work,
         )
-        choice = sweep.choose([rung.rate for rung in origin.versions])
+        choice = sweep.pinned([rung.rate for rung in origin.versions], pace=1.0)
         changes = _changes(old, task, known, choice.verdicts.classes)
         package(
             out,
