@@ -68,7 +68,8 @@ def climb(
         verdicts = rung.logits.argmax(1)
         rolled_back = not pinned and gate.hopeless(verdicts, LADDER_SLACK)
         say(
-            f"{rate}% cut: macro F1 {-gate.drop(verdicts):+.1f} points, "
+            f"{rate}% cut: macro F1 {-gate.drop(verdicts):+.1f} points seen, "
+            f"{-gate.cautious_drop(verdicts):+.1f} to be safe, "
             f"{'rolled back' if rolled_back else 'kept'}."
         )
         if rolled_back:
