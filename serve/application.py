@@ -59,10 +59,11 @@ def _claim(host: str, port: int) -> tuple[str, int]:
         ) from error
 
 
-def _leave() -> None:
+def _leave(shared: bool) -> None:
+    """A private cluster is about to end, and Serve with it."""
     with suppress(ray.exceptions.RayError):
         serve.delete(NAME)
-        if not serve.status().applications:
+        if shared and not serve.status().applications:
             serve.shutdown()
 
 
@@ -77,7 +78,7 @@ def serving(
         f"anyone who can reach {host} could use this server: set {API_KEY}, or pass --no-key.",
     )
     logging.getLogger("ray.serve").addFilter(lambda record: record.levelno > logging.INFO)
-    with session(address, environment=TUNED):
+    with session(address, environment=TUNED) as cluster:
         require(
             os.environ.get("RAY_AUTH_MODE", "").lower() == "token",
             "Serve's replicas run code for any caller that reaches them unless Ray has a token: "
@@ -94,6 +95,6 @@ def serving(
         finally:
             # Requests under way are answered first. A signal to our whole process group takes
             # Ray down with it, and then that call would never return.
-            leaving = threading.Thread(target=_leave, daemon=True)
+            leaving = threading.Thread(target=_leave, args=[cluster.token is None], daemon=True)
             leaving.start()
             leaving.join(DRAIN)
