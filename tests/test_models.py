@@ -101,3 +101,17 @@ def test_a_file_that_quantising_has_broken_is_not_shipped(dense, monkeypatch):
     )
     assert check(dense.logits).precision == "float"
     assert check(-dense.logits) is None
+
+
+def test_heads_do_not_learn_the_class_mix_of_their_sample():
+    rng, classifier = np.random.default_rng(0), torch.nn.Linear(64, 2)
+    classes = np.arange(4000) % 2
+    features = (rng.normal(size=(4000, 64)) + 1).astype(np.float32)
+    features[:, 0] += 2 * classes - 2
+    with torch.no_grad():  # right for data in which class 1 is a twentieth
+        classifier.weight.zero_()[1, 0] = 2
+        classifier.bias.copy_(torch.tensor([0, -3]))
+    heads = Heads(classifier)
+    before = heads.quiet_logits(features).argmax(1).mean()
+    heads.learn(features, classes, seed=0)
+    assert heads.quiet_logits(features).argmax(1).mean() == pytest.approx(before, abs=0.05)

@@ -29,6 +29,14 @@ class Layer(nn.Module):
         return x @ self.weight + self.bias
 
 
+def _offsets(logits: Tensor, classes: Tensor) -> Tensor:
+    """What to add to the logits for their mean scores to be the shares of these classes."""
+    shares, offsets = F.one_hot(classes, logits.shape[1]).float().mean(0), torch.zeros(logits.shape[1])
+    for _ in range(50):
+        offsets += ((shares + 1e-6) / ((logits + offsets).softmax(1).mean(0) + 1e-6)).log()
+    return offsets
+
+
 class Heads(nn.Module):
     """Before training they give exactly the classifier's logits, whatever the noise."""
 
@@ -69,10 +77,13 @@ class Heads(nn.Module):
     def learn(self, features: NDArray[np.float32], classes: NDArray[np.int64], seed: int) -> None:
         rng = np.random.default_rng(seed)
         rows, inputs, targets = stream(classes, rng), torch.tensor(features), torch.tensor(classes)
+        # A small sample overdraws rare classes. Offsets take that up, so that the heads do not learn it.
+        drawn = list(islice(rows, 4096))
+        offsets = _offsets(torch.tensor(self.quiet_logits(features))[drawn], targets[drawn])
 
         def losses(_step: int) -> Iterator[Tensor]:
             batch = list(islice(rows, 64))
             noise = torch.tensor(rng.gumbel(size=(len(batch), 1, HEADS)), dtype=torch.float32)
-            yield F.cross_entropy(self(inputs[batch], noise)[:, 0], targets[batch])
+            yield F.cross_entropy(self(inputs[batch], noise)[:, 0] + offsets, targets[batch])
 
         train(self, losses, range(STEPS), STEPS, LEARNING_RATE, name="heads")
