@@ -1,9 +1,8 @@
-"""What each part of the defence adds: the paper's Table 12, then UMPS, then adversarial training.
+"""What each part of the paper's defence adds (its Table 12), and then UMPS.
 
-Usage: python benchmarks/ablation.py PLAIN_BUNDLE BUNDLE TEST.csv OUT [EXAMPLES]  (needs PLAIN's work folder)
+Usage: python benchmarks/ablation.py PLAIN_BUNDLE TEST.csv OUT [EXAMPLES]  (needs the bundle's work folder)
 
-Every row but the last comes from the plain bundle's own dense model, with no adversarial training. Its
-versions are cut to BUNDLE's rates, with the same budget. The last row is BUNDLE. A rerun resumes.
+Every row comes from the plain bundle's own dense model, with no adversarial training. A rerun resumes.
 """
 
 import json
@@ -26,6 +25,7 @@ from hedgerow.tune.trial import Trial, run_trial
 from hedgerow.umps.cleaner import vocabulary
 
 ATTACKS = ("textfooler", "textbugger", "deepwordbug", "pwws")
+RATES = (50, 65, 75)  # those that a default build chooses on movie reviews
 # Whether it has versions, heads and UMPS. All of them route as the paper does.
 ROWS = {
     "SME only": (False, True, False),
@@ -35,9 +35,9 @@ ROWS = {
 }
 
 
-def build_rows(plain, rates, out):
+def build_rows(plain, out):
     origin = Workspace(work_folder(plain.path)).load(origin_name(plain))
-    config = replace(origin.config, plain=False, compression=replace(origin.config.compression, rates=rates))
+    config = replace(origin.config, plain=False, compression=replace(origin.config.compression, rates=RATES))
     budget, task = origin.budget, origin.dense.task
     with workspace(out / "ladder") as work:
         dense = work.once("dense", partial(train_dense, origin.dense.model, task, 0, 0, budget.taught_texts))
@@ -49,7 +49,7 @@ def build_rows(plain, rates, out):
             make = partial(run_trial, model, dense.task, dense.attacked, plan, lambda _: True)
             return work.once(f"trial-{plan.rate}-{plan.part}-{plan.heads}", make)
 
-        full = [trial(models[r], Trial(r, n, budget.finishing_steps(r))) for n, r in enumerate(rates)]
+        full = [trial(models[r], Trial(r, n, budget.finishing_steps(r))) for n, r in enumerate(RATES)]
         candidates = {
             (False, True): [trial(dense.model, Trial(0, 0, 0))],
             (True, False): [trial(v.model, Trial(v.rate, n, 0, heads=False)) for n, v in enumerate(full)],
@@ -73,12 +73,11 @@ def build_rows(plain, rates, out):
             )
 
 
-def main(plain, bundle, test, out, examples=200):
+def main(plain, test, out, examples=200):
     out = Path(out).resolve()
-    targets = {"plain": plain, **{name: out / name for name in ROWS}, "and adversarial training": bundle}
+    targets = {"plain": plain, **{name: out / name for name in ROWS}}
     if not all(Path(target).exists() for target in targets.values()):
-        rates = tuple(version["rate"] for version in open_bundle(bundle).manifest["versions"])
-        build_rows(open_bundle(plain), rates, out)
+        build_rows(open_bundle(plain), out)
     lines = []
     for name, target in targets.items():
         if not (saved := out / f"{name} audit" / "audit.json").exists():
