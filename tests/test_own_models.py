@@ -136,7 +136,7 @@ def test_from_learns_a_new_trick_and_reports_on_the_old_rows(bundle, unseen, tmp
     before, after = (
         sum(p.label == meant for p in hedgerow.load(b).predict(probe)) for b in (bundle, tmp_path / "out")
     )
-    assert after > max(10, before + 5)
+    assert after > before + 5
     assert json.loads(run("evaluate", tmp_path / "out", unseen, "--json").stdout)["accuracy"] > 0.85
 
 

@@ -20,7 +20,7 @@ from hedgerow.pipeline.stages import announce, stage
 from hedgerow.runtime.bundle import Bundle, open_bundle
 from hedgerow.runtime.classifier import Classifier
 from hedgerow.training.dense import train_dense
-from hedgerow.training.examples import Examples
+from hedgerow.training.examples import Examples, class_repeats
 from hedgerow.training.judging import Gate
 from hedgerow.training.objective import Task
 from hedgerow.tune.sweep import Sweep
@@ -28,7 +28,7 @@ from hedgerow.umps import Umps
 
 NEW_SHARE = 0.3  # of the rows that training sees, however few the new ones are
 DENSE_SHARE, FINISHING_BOOST = 0.14, 1.5  # against a full build's steps
-FEWEST_STEPS = 30
+FEWEST_STEPS, PACE = 30, 0.6
 
 
 def _merged(old: Task, new: Examples) -> tuple[Task, int]:
@@ -39,11 +39,13 @@ def _merged(old: Task, new: Examples) -> tuple[Task, int]:
         for part in (old.train, old.validation)
     )
     train, held = validation_split(new.texts, new.classes, old.seed)
-    repeats = max(1, round(NEW_SHARE / (1 - NEW_SHARE) * len(old_train) / len(train)))
-    task = replace(
-        old, train=old_train + new.take(np.tile(train, repeats)), validation=old_held + new.take(held)
+    # The old rows keep their own mix. Balancing all rows together would thin out the new rows' class.
+    replayed = class_repeats(old_train.classes) if len(old_train) else np.zeros(0)
+    new_rows = np.tile(train, max(1, round(NEW_SHARE / (1 - NEW_SHARE) * replayed.sum() / len(train))))
+    merged = replace(
+        old_train + new.take(new_rows), repeats=np.concatenate([replayed, np.ones(len(new_rows))])
     )
-    return task, len(old_held)
+    return replace(old, train=merged, validation=old_held + new.take(held)), len(old_held)
 
 
 def _changes(old: Bundle, task: Task, known: int, after: Ints) -> dict[str, Any]:
@@ -89,7 +91,7 @@ def update(data: Source, out: Path, earlier: Path, columns: DataConfig, address:
         budget, key = origin.budget, fingerprint(name, rows)
         steps = max(FEWEST_STEPS, round(DENSE_SHARE * budget.dense_steps))
         # The word vectors stay frozen, because the cut versions share them.
-        retrain = partial(train_dense, learn_words=False)
+        retrain = partial(train_dense, pace=PACE, learn_words=False)
         dense = work.once(
             f"dense-{key}",
             partial(stage, retrain, origin.dense.model, task, steps, 0, budget.taught_texts // 2),
@@ -107,7 +109,7 @@ def update(data: Source, out: Path, earlier: Path, columns: DataConfig, address:
             lambda rate: max(FEWEST_STEPS, round(FINISHING_BOOST * budget.finishing_steps(rate))),
             work,
         )
-        choice = sweep.pinned([rung.rate for rung in origin.versions], pace=1.0)
+        choice = sweep.pinned([rung.rate for rung in origin.versions], PACE)
         changes = _changes(old, task, known, choice.verdicts.classes)
         package(
             out,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,6 +27,7 @@ class Examples:
     classes: NDArray[np.int64]
     teacher_features: NDArray[np.float32] | None = None
     teacher_logits: NDArray[np.float32] | None = None
+    repeats: NDArray[np.float64] | None = None  # of each row in an epoch; by default its class decides
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -34,23 +36,21 @@ class Examples:
         return Examples(self.texts + other.texts, np.concatenate([self.classes, other.classes]))
 
     def take(self, rows: NDArray[np.int64]) -> "Examples":
-        features, logits = self.teacher_features, self.teacher_logits
-        return Examples(
-            [self.texts[row] for row in rows],
-            self.classes[rows],
-            None if features is None else features[rows],
-            None if logits is None else logits[rows],
-        )
+        columns: list[Any] = [self.classes, self.teacher_features, self.teacher_logits, self.repeats]
+        taken: list[Any] = [None if column is None else column[rows] for column in columns]
+        return Examples([self.texts[row] for row in rows], *taken)
 
     def sample(self, size: int, rng: np.random.Generator) -> "Examples":
         return self.take(rng.permutation(len(self))[:size])
 
     def balanced(self, size: int, rng: np.random.Generator) -> "Examples":
         """A sample in the mix of classes that training uses."""
-        return self.take(np.fromiter(stream(self.classes, rng), np.int64, size))
+        return self.take(np.fromiter(stream(self.classes, rng, self.repeats), np.int64, size))
 
     def at_most(self, size: int, rng: np.random.Generator) -> "Examples":
         """All of them, or else a sample that thins the largest classes first."""
+        if self.repeats is not None:  # thinning would change the mix that they set
+            return self.sample(size, rng)
         order = rng.permutation(len(self))
         rank = np.empty(len(self), np.int64)
         for label in np.unique(self.classes):
@@ -63,10 +63,17 @@ class Examples:
         return replace(self, teacher_features=features, teacher_logits=logits)
 
 
-def stream(classes: NDArray[np.int64], rng: np.random.Generator) -> Iterator[int]:
-    """Rows without end. A class's share goes with the square root of its size, lifting rare ones."""
+def class_repeats(classes: NDArray[np.int64]) -> NDArray[np.float64]:
+    """A class's share goes with the square root of its size, lifting rare ones."""
     counts = np.bincount(classes)
-    repeats = np.sqrt(counts.max() / counts[classes])
+    return np.sqrt(counts.max() / counts[classes])
+
+
+def stream(
+    classes: NDArray[np.int64], rng: np.random.Generator, repeats: NDArray[np.float64] | None = None
+) -> Iterator[int]:
+    """Rows without end."""
+    repeats = class_repeats(classes) if repeats is None else repeats
     while True:
         whole = np.floor(repeats + rng.random(len(classes))).astype(np.int64)
         yield from rng.permutation(np.repeat(np.arange(len(classes)), whole))
@@ -74,7 +81,7 @@ def stream(classes: NDArray[np.int64], rng: np.random.Generator) -> Iterator[int
 
 def batches(examples: Examples, rng: np.random.Generator) -> Iterator[Examples]:
     """Batches without end, each of texts about equally long."""
-    rows = stream(examples.classes, rng)
+    rows = stream(examples.classes, rng, examples.repeats)
     count = max(1, min(SORTED_TOGETHER, len(examples) // BATCH))
     while True:
         pool = sorted((next(rows) for _ in range(BATCH * count)), key=lambda r: len(examples.texts[r]))
