@@ -50,7 +50,10 @@ def main(bundle, test, attack="textbugger", examples=200):
     starting, _ = timed_audit(bundle, test, attack, 2)
     # OpenAttack would also attack texts that are misread already. It is spared those, as the audit is.
     dataset = [{"x": a["original"]} for a in attempts if a["attacker"] == "standard"]
-    loop, start = OpenAttack.AttackEval(ATTACKERS[attack](), Victim(bundle)), time.perf_counter()
+    loop, start = (
+        OpenAttack.AttackEval(ATTACKERS[attack](), Victim(bundle), tokenizer=Words()),
+        time.perf_counter(),
+    )
     loop.eval(dataset)
     theirs = time.perf_counter() - start
     print(f"{attack}, {len(dataset)} attacked examples: OpenAttack {theirs:.1f} s, audit {ours:.1f} s")
