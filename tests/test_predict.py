@@ -66,13 +66,12 @@ def test_evaluate_reports_each_class_and_version(bundle, unseen):
     assert "weighted F1" in run("evaluate", bundle, unseen).stdout
 
 
-def test_a_stored_threshold_is_used(copy, unseen):
-    assert (
-        run("evaluate", copy, unseen, "--false-positive-rate", "0.5", "--set-threshold", "bad").returncode
-        == 0
-    )
+def test_a_stored_threshold_gives_the_false_positive_rate_asked_for(copy, unseen):
+    (copy / "settings.json").write_text('{"policy": "vote"}')  # no draw then blurs the rate
+    stored = run("evaluate", copy, unseen, "--false-positive-rate", "0.5", "--set-threshold", "bad")
+    assert stored.returncode == 0
     report = json.loads(run("evaluate", copy, unseen, "--json").stdout)
-    assert 0.25 < report["classes"]["good"]["recall"] < 0.75
+    assert 0.5 <= report["classes"]["good"]["recall"] < 0.6
 
 
 def test_an_owners_substitutions_apply_without_retraining(copy):

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from hedgerow.export.parity import Exported
+from hedgerow.runtime.evaluation import operating_point
 from hedgerow.runtime.routing import Routing, replay, safe_margin
 from hedgerow.runtime.tokens import per_text
 from hedgerow.training.judging import Gate
@@ -40,6 +43,15 @@ def test_scores_still_move_and_always_agree_with_the_label(logits):
 def test_a_threshold_decides_its_label(logits):
     verdicts = replay(logits, Routing("settle", 1.0, threshold=(2, 0.1)), np.random.default_rng(0))
     np.testing.assert_array_equal(verdicts.classes == 2, verdicts.scores[:, 2] >= 0.1)
+
+
+@pytest.mark.parametrize("routing", [Routing("random"), Routing("settle", 0.1), Routing("settle", 9.0)])
+def test_a_threshold_keeps_its_false_positive_rate_when_versions_differ_in_confidence(logits, routing):
+    logits = logits / 10 + np.array([-6, -1, 0])[:, None, None, None] * [1, 0, 0]
+    own = np.arange(3000) < 100
+    threshold = operating_point(logits, routing, 0, own, 0.5)["threshold"]
+    verdicts = replay(logits, replace(routing, threshold=(0, threshold)), np.random.default_rng(1))
+    assert (verdicts.classes[~own] == 0).mean() == pytest.approx(0.5, abs=0.03)
 
 
 def test_one_window_can_trigger_a_flagged_label():

@@ -1,7 +1,8 @@
 """How well a bundle labels texts whose labels are known."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,21 +11,30 @@ import numpy as np
 from hedgerow.metrics import Floats, Ints, calibration_error, confusion, quality
 from hedgerow.progress import track
 from hedgerow.runtime.classifier import Classifier
-from hedgerow.runtime.routing import replay
+from hedgerow.runtime.routing import Routing, replay
 
 CHUNK, DRAWS, RESENDS = 1024, 8, 32
+THRESHOLDS = 1 / (1 + np.exp(np.linspace(30, -14, 2**16)))  # evenly spaced as odds
 WORD_BANDS = (0, 10, 20, 40, 80, np.inf)
 
 
-def _operating_point(own: np.ndarray, scores: Floats, false_positive_rate: float) -> dict[str, float | None]:
-    """The lowest threshold that flags at most this share of the other texts, and its recall."""
+def operating_point(
+    logits: Floats, routing: Routing, label: int, own: np.ndarray, false_positive_rate: float
+) -> dict[str, float | None]:
+    """The lowest threshold that flags at most this share of the other texts, and its recall.
+
+    Each one is tried by routing with it: near a threshold, the drawn version's score is not what decides.
+    """
     if own.all() or not own.any():
         return {"threshold": None, "recall_at_threshold": None}
-    threshold = float(np.quantile(scores[~own], 1 - false_positive_rate, method="higher")) * (1 + 1e-5)
-    return {
-        "threshold": float(np.clip(threshold, 1e-30, 1 - 1e-6)),
-        "recall_at_threshold": float((scores[own] >= threshold).mean()),
-    }
+
+    def flagged(threshold: float) -> np.ndarray:
+        moved = replace(routing, threshold=(label, threshold))
+        return replay(logits, moved, np.random.default_rng(0)).classes == label
+
+    first = bisect_left(THRESHOLDS, True, key=lambda t: flagged(t)[~own].mean() <= false_positive_rate)
+    threshold = float(THRESHOLDS[min(first, len(THRESHOLDS) - 1)])
+    return {"threshold": threshold, "recall_at_threshold": float(flagged(threshold)[own].mean())}
 
 
 def _by_length(texts: Sequence[str], flagged: np.ndarray, caught: np.ndarray) -> list[dict[str, Any]]:
@@ -76,7 +86,7 @@ def evaluate(
         "false_positive_rate": false_positive_rate,
         "classes": {
             label: {key: values[c] for key, values in per_class.items()}
-            | _operating_point(truth == c, served.scores[:, c], false_positive_rate)
+            | operating_point(logits, classifier.routing, c, truth == c, false_positive_rate)
             for c, label in enumerate(classifier.labels)
         },
         "confusion": confusion(truth, served.classes, classes).tolist(),
