@@ -77,7 +77,9 @@ class _Body:
         # Which packed token fills each cell of the grid. Padding repeats the text's last token.
         self.grid = g("Reshape", g("Sub", g("CumSum", flat, 0), 1), g("Shape", "attention_mask"))
         self.pooled = g("Gather", self.grid, -1 if model.family.decoder else 0, axis=1)
-        self.mask = g("Cast", "attention_mask", to=TensorProto.INT32)
+        self.keys = g("Unsqueeze", g("Cast", "attention_mask", to=TensorProto.BOOL), [1, 2])
+        length = g("Shape", "attention_mask", start=1)
+        self.pairs = g("Expand", self.keys, g("Concat", length, length, axis=0))
 
     def features(self) -> str:
         g, model = self.g, self.model
@@ -118,10 +120,12 @@ class _Body:
             g("Gather", inner(sublayer.inner[part], sublayer.inner_bias[part]), cells)
             for part, cells in enumerate([queries, self.grid, self.grid])
         )
-        attention = partial(
-            g, "MultiHeadAttention", query, key, value, num_heads=sublayer.width // family.head_size
-        )
-        mixed = attention(unidirectional=1) if family.decoder and not last else attention("", self.mask)
+        heads = sublayer.width // family.head_size
+        attention = partial(g, "Attention", query, key, value, q_num_heads=heads, kv_num_heads=heads)
+        if last:
+            mixed = attention(self.keys)
+        else:
+            mixed = attention(is_causal=1) if family.decoder else attention(self.pairs)
         mixed = g("Reshape", mixed, [-1, sublayer.width])
         return mixed if last else g("Gather", mixed, self.real)
 

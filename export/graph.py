@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
-OPSET = 20
-CONTRIB = {"MatMulIntegerToFloat", "MultiHeadAttention"}  # in every build of ONNX Runtime
+OPSET = 23  # its Attention is twice as fast on short texts as ONNX Runtime's own MultiHeadAttention
+CONTRIB = {"MatMulIntegerToFloat"}  # in every build of ONNX Runtime
 Input = str | ArrayLike | Tensor
 
 
@@ -56,4 +56,4 @@ class Graph:
         outputs = [value("logits", TensorProto.FLOAT, ["texts", "draws", classes])]
         graph = helper.make_graph(self.nodes, "hedgerow", inputs, outputs, self.constants)
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())
+        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=11).SerializeToString())

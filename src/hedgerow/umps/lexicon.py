@@ -1,12 +1,15 @@
 """How common a word is, on the Zipf scale: log10 of its uses in a billion words."""
 
+import gzip
+import io
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from wordfreq import get_frequency_list
+import msgpack
 
 COMMON = 3.0  # a word this common is taken as meant
 TARGET = 2.0  # a rarer word is restored only where the disguise leaves no doubt
@@ -18,23 +21,32 @@ NO_VOWELS = str.maketrans("", "", "aeiou")
 TRIPLE = re.compile(r"(.)\1\1")
 
 
-def _zipf(band: int) -> float:
-    return 9 - band / 100
+def _data(package: str, name: str) -> bytes:
+    """A data file of an installed package, without paying for the package's imports."""
+    spec = find_spec(package)
+    assert spec and spec.origin, f"{package} is not installed"
+    return (Path(spec.origin).parent / name).read_bytes()
+
+
+def _lines(package: str, name: str) -> list[str]:
+    return _data(package, name).decode("utf-8-sig").splitlines()
+
+
+def _bands(name: str, above: float = 0.0) -> Iterator[tuple[float, list[str]]]:
+    """One of wordfreq's lists: after a header, the words of each hundredth of the Zipf scale."""
+    bands = msgpack.Unpacker(gzip.open(io.BytesIO(_data("wordfreq", f"data/{name}.msgpack.gz"))))
+    count = bands.read_array_header() - 1
+    bands.skip()
+    for band in range(min(count, round((9 - above) * 100))):
+        yield 9 - band / 100, bands.unpack()
 
 
 @cache
 def english() -> dict[str, float]:
     table: dict[str, float] = {}
-    for band, words in enumerate(get_frequency_list("en", "large")):
-        table.update(dict.fromkeys(words, _zipf(band)))
+    for zipf, words in _bands("large_en"):
+        table.update(dict.fromkeys(words, zipf))
     return table
-
-
-def _lines(package: str, name: str) -> list[str]:
-    """A data file of an installed package, without paying for the package's imports."""
-    spec = find_spec(package)
-    assert spec and spec.origin, f"{package} is not installed"
-    return Path(spec.origin).with_name(name).read_text("utf-8-sig").splitlines()
 
 
 @cache
@@ -59,11 +71,11 @@ def targets() -> dict[str, float]:
     """
     spelled = dictionary()
     table = {
-        word: min(_zipf(band), (FUNCTION_WORD + _zipf(band)) / 2)
-        for band, words in enumerate(get_frequency_list("en", "large")[: int((9 - TARGET) * 100)])
+        word: min(zipf, (FUNCTION_WORD + zipf) / 2)
+        for zipf, words in _bands("large_en", TARGET)
         for word in words
         if len(word) > 1 and word.isalpha() and word.isascii()
-        if word in spelled or (_zipf(band) >= COMMON and not TRIPLE.search(word))
+        if word in spelled or (zipf >= COMMON and not TRIPLE.search(word))
     }
     for word, valence in valences().items():
         if word in table and len(word) > 2 and not TRIPLE.search(word):
@@ -104,8 +116,7 @@ def foreign() -> frozenset[str]:
     return frozenset(
         word
         for language in LANGUAGES
-        for band, words in enumerate(get_frequency_list(language, "small"))
-        if _zipf(band) >= FOREIGN_COMMON
+        for zipf, words in _bands(f"small_{language}", FOREIGN_COMMON)
         for word in words
-        if _zipf(band) > own.get(word, 0) + 1.2
+        if zipf > own.get(word, 0) + 1.2
     )
