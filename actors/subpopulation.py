@@ -1,14 +1,19 @@
-"""One actor for each ExPSO subpopulation."""
+"""One actor for each ExPSO subpopulation, and helpers on any further nodes."""
 
 from collections.abc import Sequence
 from itertools import cycle, islice
 from typing import Any
 
+import numpy as np
 import ray
 import torch
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from hedgerow.swarm.search import RULES, Advance, Loss, Step, Subpopulation, advance
+from hedgerow.cluster.nodes import working_nodes
+from hedgerow.swarm.rules import Array
+from hedgerow.swarm.search import RULES, Advance, Loss, Step, Subpopulation, advance, each
+
+Shared = list[ray.ObjectRef]  # inside a list, or Ray would fetch the object again for every call
 
 
 class SubpopulationHost:
@@ -18,20 +23,27 @@ class SubpopulationHost:
         torch.set_num_threads(1)  # sums then add up in the same order on every node
         self.held: tuple[ray.ObjectRef, Loss] | None = None
 
-    def advance(self, group: Subpopulation, step: Step, loss: list[ray.ObjectRef]) -> Subpopulation:
-        """The reference comes inside a list, or Ray would fetch it again for every call."""
+    def losses(self, positions: Array, segments: range, loss: Shared) -> Array:
         if self.held is None or self.held[0] != loss[0]:
             self.held = loss[0], ray.get(loss[0])
-        return advance(group, step, self.held[1])
+        return each(self.held[1])(positions, segments)
+
+    def advance(self, group: Subpopulation, step: Step, loss: Shared, helpers: list[Any]) -> Subpopulation:
+        def shared_out(positions: Array, segments: range) -> Array:
+            own, *parts = np.array_split(positions, 1 + len(helpers))
+            calls = [h.losses.remote(part, segments, loss) for h, part in zip(helpers, parts, strict=True)]
+            return np.concatenate([self.losses(own, segments, loss), *ray.get(calls)])
+
+        return advance(group, step, shared_out)
 
 
-def start_hosts() -> list[Any]:
-    """Spread over the nodes that exist. They reserve no CPU, because the stage that waits on them has."""
-    nodes = [node["NodeID"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+def start_hosts(particles: int) -> list[Any]:
+    """One a node, up to one a particle. They reserve no CPU, because the stage that waits on them has."""
+    nodes = list(working_nodes())
     actor = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=3)(SubpopulationHost)
     return [
         actor.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True)).remote()
-        for node in islice(cycle(nodes), RULES)
+        for node in islice(cycle(nodes), int(np.clip(len(nodes), RULES, RULES * particles)))
     ]
 
 
@@ -39,8 +51,12 @@ def on_actors(hosts: Sequence[Any], loss: Loss) -> Advance:
     shared = [ray.put(loss)]
 
     def advance_all(groups: Sequence[Subpopulation], step: Step) -> list[Subpopulation]:
+        teams = [hosts[rule::RULES] for rule in range(RULES)]
         return ray.get(
-            [host.advance.remote(group, step, shared) for host, group in zip(hosts, groups, strict=True)]
+            [
+                leader.advance.remote(group, step, shared, helpers)
+                for (leader, *helpers), group in zip(teams, groups, strict=True)
+            ]
         )
 
     return advance_all

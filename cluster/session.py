@@ -93,10 +93,3 @@ def session(
             yield started
         finally:
             ray.shutdown()
-
-
-def largest_node() -> tuple[int, int]:
-    """The CPUs, and at most one GPU, that a stage of a build should ask for."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    gpus, cpus = max((min(1, node.get("GPU", 0)), node.get("CPU", 0)) for node in nodes)
-    return int(cpus), int(gpus)

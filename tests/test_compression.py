@@ -20,35 +20,41 @@ def plan(dense):
 
 
 @pytest.fixture(scope="module")
-def fitness(dense, plan):
+def search(dense, plan):
     return prepare_search(dense.model, dense.task, plan)
+
+
+@pytest.fixture(scope="module")
+def cut(search):
+    return search[0]
 
 
 def zeros(model):
     return torch.cat([matrix.flatten() == 0 for matrix in model.matrices])
 
 
-def test_every_particle_meets_the_rate_and_the_sparsity_in_its_own_way(fitness, plan):
+def test_every_particle_meets_the_rate_and_the_sparsity_in_its_own_way(cut, plan):
     shapes = set()
-    for particle in np.random.default_rng(0).uniform(-1, 1, (20, fitness.cut.dimensions)):
-        model = fitness.cut.apply(particle)
+    for particle in np.random.default_rng(0).uniform(-1, 1, (20, cut.dimensions)):
+        model = cut.apply(particle)
         assert 0.88 * plan.weights <= model.block_weights <= plan.weights
         assert zeros(model).float().mean() == pytest.approx(0.3, abs=0.04)
         shapes.add(tuple(sublayer.width for sublayer in model.sublayers))
     assert len(shapes) > 3
 
 
-def test_the_swarm_improves_on_greedy_and_decides_the_cut(dense, fitness, plan):
-    greedy = np.zeros(fitness.cut.dimensions)
+def test_the_swarm_improves_on_greedy_and_decides_the_cut(dense, search, plan):
+    cut, fitness = search
+    greedy = np.zeros(cut.dimensions)
     best, loss = minimise(in_process(fitness), greedy, SWARM)
     assert loss < fitness(greedy, range(2))
     rung = compress_round(dense.model, dense.task, plan, in_process)
-    assert [sublayer.width for sublayer in rung.model.sublayers] == fitness.cut.widths(best)
+    assert [sublayer.width for sublayer in rung.model.sublayers] == cut.widths(best)
     assert (rung.logits.argmax(1) == dense.task.validation.classes).mean() > 0.9
 
 
-def test_zeros_stay_frozen_while_the_rest_retrains(dense, fitness):
-    model = fitness.cut.apply(np.zeros(fitness.cut.dimensions))
+def test_zeros_stay_frozen_while_the_rest_retrains(dense, cut):
+    model = cut.apply(np.zeros(cut.dimensions))
     before = copy.deepcopy(model)
     fit(model, dense.task, dense.task.train, 5, "test", seed=0)
     assert torch.equal(zeros(model), zeros(before))

@@ -52,5 +52,5 @@ def test_only_the_first_rule_flees_the_worst_positions():
 def test_actors_give_the_result_of_one_process():
     config, loss = SwarmConfig(3, 4, segments=2, seed=7), spheres(CENTRES)
     with session():
-        remote = minimise(on_actors(start_hosts(), loss), np.zeros(8), config)
+        remote = minimise(on_actors(start_hosts(3), loss), np.zeros(8), config)
     np.testing.assert_array_equal(remote[0], minimise(in_process(loss), np.zeros(8), config)[0])

@@ -31,9 +31,12 @@ def together(versions: Sequence[Candidate]) -> Choice:
 
 
 def fastest_within(candidates: Sequence[Candidate], gate: Gate) -> Choice | None:
-    """The fastest three that each keep every class's recall, and together stay within --max-drop."""
+    """The fastest three that each keep every class's recall, and together stay within --max-drop.
+
+    Rates stand for speed, since timings would make the choice differ from run to run.
+    """
     sound = [c for c in candidates if gate.keeps_recall(c.verdicts) and not gate.hopeless(c.verdicts)]
-    for trio in sorted(combinations(sound, VERSIONS), key=lambda trio: sum(c.cost for c in trio)):
+    for trio in sorted(combinations(sound, VERSIONS), key=lambda trio: -sum(c.rate for c in trio)):
         choice = together(trio)
         verdicts = choice.verdicts.classes
         if gate.cautious_drop(verdicts) <= gate.max_drop and gate.keeps_recall(verdicts):

@@ -12,7 +12,7 @@ import torch
 from ray import tune
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from hedgerow.cluster.session import largest_node
+from hedgerow.cluster.nodes import largest_node, working_nodes
 from hedgerow.cluster.workspace import Workspace, fingerprint
 from hedgerow.compression.rounds import Rung
 from hedgerow.config import VERSIONS, require
@@ -46,7 +46,7 @@ def _trainable(config: dict[str, Any], jobs: Mapping[str, Any], shared: Any, she
         report(verdicts, stopped=stop)
         return not stop
 
-    candidate = run_trial(ray.get(model), task, attacked, trial, go_on)
+    candidate = run_trial(ray.get(model), ray.get(task), attacked, trial, go_on)
     ray.get(shelf.save.remote(config["name"], candidate))
     if candidate:
         exported = candidate.exported
@@ -67,6 +67,7 @@ class _Narrator(tune.Callback):
 @dataclass
 class Sweep:
     dense: Dense
+    task: ray.ObjectRef  # the dense model's, which each node then fetches only once
     rungs: Mapping[str, Rung]  # by checkpoint key, lowest rate first
     gate: Gate
     steps: Callable[[int], int]
@@ -86,18 +87,18 @@ class Sweep:
             shelf = (
                 ray.remote(Workspace).options(num_cpus=0, scheduling_strategy=here).remote(self.work.folder)
             )
-            shared = self.dense.task, self.dense.attacked, self.gate, may_stop
+            shared = self.task, self.dense.attacked, self.gate, may_stop
             self._fit(
                 tune.with_parameters(_trainable, jobs=jobs, shared=shared, shelf=shelf),
                 {n: j[0] for n, j in jobs.items()},
             )
-        found = [candidate for name in names if (candidate := self.work.load(name))]
-        self.candidates += found
-        return found
+        return [candidate for name in names if (candidate := self.work.load(name))]
 
     def _fit(self, trainable: Any, trials: Mapping[str, Trial]) -> None:
-        cpus, gpus = largest_node()
-        resources = {"cpu": max(1, cpus // len(trials)), "gpu": gpus / 2}
+        (gpus, _), cpus = largest_node(), [cpus for _, cpus in working_nodes().values()]
+        # A trial that fits the smallest node can start again on any other.
+        each = min([sum(cpus) // len(trials), *cpus])
+        resources = {"cpu": max(1, each), "gpu": gpus / 2}
 
         def title(trial: Any) -> str:
             own = trials[trial.config["name"]]
@@ -123,6 +124,7 @@ class Sweep:
 
     def _all_of(self, trials: Sequence[Trial]) -> Choice:
         versions = self._run(trials, may_stop=False)
+        self.candidates += versions
         require(
             len(versions) == len(trials),
             "exporting changed a version's scores even in float, so nothing was shipped.",
@@ -146,9 +148,12 @@ class Sweep:
     def fastest(self) -> Choice:
         rates = [rung.rate for rung in reversed(list(self.rungs.values()))] + [0] * (VERSIONS - 1)
         waiting = [Trial(rate, n % VERSIONS, self.steps(rate)) for n, rate in enumerate(rates)]
+        if (nodes := len(working_nodes())) > FIRST_WAVE:
+            # Spare nodes run later waves ahead. The choice is still made wave by wave, as on one node.
+            self._run(waiting[:nodes][::-1], may_stop=True)
         while waiting:
             size = LATER_WAVES if len(waiting) < len(rates) else FIRST_WAVE
-            self._run(waiting[:size][::-1], may_stop=True)  # the slowest starts first
+            self.candidates += self._run(waiting[:size][::-1], may_stop=True)  # the slowest starts first
             del waiting[:size]
             if choice := fastest_within(self.candidates, self.gate):
                 return choice

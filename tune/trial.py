@@ -42,11 +42,6 @@ class Candidate:
     zeros: float
     model: Model
 
-    @property
-    def cost(self) -> float:
-        """Zeroing alone makes nothing faster, so among such versions the smallest is best."""
-        return self.exported.seconds if self.widths else len(self.exported.file)
-
 
 def run_trial(
     model: Model, task: Task, attacked: list[str], trial: Trial, go_on: Callable[[Ints], bool]
@@ -59,8 +54,7 @@ def run_trial(
     if trial.steps:
         edited = fit(model, task, own, trial.steps, f"{trial.rate}% trial", seed=seed, pace=trial.pace)
     elif trial.heads:
-        edited = own.at_most(HEAD_TEXTS // 2, rng)
-        edited = attack(model, task, edited) if task.adversarial else edited
+        edited = attack(model, task, own.at_most(HEAD_TEXTS // 2, rng))
 
     texts = tokenize(task.tokenizer, task.validation.texts + attacked)
     features, logits = infer(model, [window for text in texts for window in text], exact=True)

@@ -28,6 +28,11 @@ class Oracle(Protocol):
         """The views that could help against this text, strongest first."""
 
 
+def _steady(oracle: Oracle, text: str) -> bool:
+    """Whether nothing in the target is random."""
+    return bool(np.ptp(oracle.served([text] * REPEATS[1])[0], axis=0).max() < 1e-5)
+
+
 def _averaged(oracle: Oracle, safe: Sequence[int]) -> View:
     """A search needs only the best of a batch, so each round of repeats goes to the more promising half."""
     sums: dict[str, Floats] = {}  # of scores and of votes
@@ -68,8 +73,7 @@ class OutsideOracle:
         return np.array(scores), np.array(verdicts)
 
     def adaptive_views(self, text: str, safe: Sequence[int]) -> Mapping[str, View]:
-        steady = np.ptp(self.served([text] * REPEATS[1])[0], axis=0).max() < 1e-5
-        return {} if steady else {"averaging": _averaged(self, safe)}
+        return {} if _steady(self, text) else {"averaging": _averaged(self, safe)}
 
 
 class BundleOracle:
@@ -111,10 +115,7 @@ class BundleOracle:
         return view
 
     def adaptive_views(self, text: str, safe: Sequence[int]) -> Mapping[str, View]:
-        draws = np.concatenate(
-            [own[0] for own in self._logits(dict.fromkeys(self.versions, [text])).values()]
-        )
-        if len(self.versions) == 1 and np.ptp(draws, axis=0).max() < 1e-4:  # nothing in it is random
+        if len(self.versions) == 1 and _steady(self, text):
             return {}
         weakest = min(self.versions, key=lambda v: self._quiet([v])([text])[0][0, safe].sum())
         # One version lets a text through only when it is sure, so that search must clear the margin.

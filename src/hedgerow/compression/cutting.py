@@ -13,14 +13,15 @@ from hedgerow.swarm.rules import Array
 from hedgerow.training.transformer import Sublayer, Transformer
 
 REACH = 3.0  # a particle can scale a sublayer's worth by up to e³ either way
+KNOTS = 3
 
 
 @dataclass(frozen=True)
 class Cut:
     """The choices open on one rung.
 
-    A particle has three numbers for each sublayer that is left: how much to favour its units, and
-    its shares of positive and of negative zeros. All zeros is the greedy solution.
+    A particle is four curves over the model's depth: how much to favour attention and feed-forward
+    units, and the shares of positive and of negative zeros. All zeros is the greedy solution.
     """
 
     model: Transformer
@@ -30,15 +31,24 @@ class Cut:
 
     @property
     def dimensions(self) -> int:
-        return 3 * sum(ranking is not None for ranking in self.rankings)
+        return 2 * KNOTS + 4
+
+    def _curve(self, knots: Array) -> Array:
+        """A value for each sublayer. A few dozen evaluations could not search those one by one."""
+        return np.interp(np.linspace(0, 1, len(self.rankings)), np.linspace(0, 1, len(knots)), knots)
 
     def widths(self, particle: Array) -> list[int]:
         """Units are kept in order of worth until the weights run out, so every particle meets the rate."""
         sublayers = self.model.sublayers
-        left = [(i, ranking) for i, ranking in enumerate(self.rankings) if ranking]
+        attention, feed_forward = map(self._curve, particle[: 2 * KNOTS].reshape(2, -1))
         units = [
-            (worth * np.exp(REACH * favour), i, ranking.unit)
-            for (i, ranking), favour in zip(left, particle[: len(left)], strict=True)
+            (
+                worth * np.exp(REACH * (attention if sublayers[i].attends else feed_forward)[i]),
+                i,
+                ranking.unit,
+            )
+            for i, ranking in enumerate(self.rankings)
+            if ranking
             for worth in ranking.worth
         ]
         units.sort(reverse=True)
@@ -56,8 +66,8 @@ class Cut:
     def apply(self, particle: Array) -> Transformer:
         model, widths = self.model, self.widths(particle)
         narrowed = list(map(_narrow, model.sublayers, self.rankings, widths))
-        left = [s for s, ranking in zip(narrowed, self.rankings, strict=True) if ranking]
-        zero_by_particle([[*s.inner, s.outer] for s in left], particle[len(left) :], self.sparsity)
+        offsets = np.concatenate([self._curve(ends) for ends in particle[2 * KNOTS :].reshape(2, -1)])
+        zero_by_particle([[*s.inner, s.outer] for s in narrowed], offsets, self.sparsity)
         # A copy of everything but the embedding tables, which no version changes.
         shared = {id(model.words): model.words, id(model.positions): model.positions}
         return copy.deepcopy(model, {**shared, id(model.chain): nn.ModuleList(narrowed)})

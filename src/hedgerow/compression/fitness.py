@@ -1,6 +1,8 @@
 """What the swarm minimises: how far a cut model strays from the dense one."""
 
-from dataclasses import dataclass
+import copy
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import torch
 from tokenizers import Tokenizer
@@ -12,17 +14,27 @@ from hedgerow.swarm.rules import Array
 from hedgerow.training.examples import Examples, infer
 from hedgerow.training.objective import imitation
 
+Choices = Cut | Zeroing
+
 
 @dataclass(frozen=True)
 class Fitness:
-    cut: Cut | Zeroing
-    tokenizer: Tokenizer
-    segments: list[Examples]
+    choices: Choices
+    segments: list[tuple[list[list[int]], Examples]]  # with their tokens
 
     def __call__(self, particle: Array, segments: range) -> float:
-        model, total = self.cut.apply(particle), 0.0
-        for segment in (self.segments[i] for i in segments):
-            ids = first_windows(self.tokenizer, segment.texts)
+        model, total = self.choices.apply(particle), 0.0
+        for ids, segment in (self.segments[i] for i in segments):
             features, logits = map(torch.from_numpy, infer(model, ids))
             total += float(imitation(features, logits, segment))
         return total
+
+
+def fitness_on(choices: Choices, tokenizer: Tokenizer, segments: list[Examples]) -> Fitness:
+    """It goes to every actor, so it carries only the word vectors that its texts use."""
+    ids = [first_windows(tokenizer, segment.texts) for segment in segments]
+    places = {token: n for n, token in enumerate(sorted({0, *chain(*chain(*ids))}))}
+    slim = copy.deepcopy(choices.model, {id(p): p for p in choices.model.parameters()})
+    slim.words = slim.words[list(places)]
+    renumbered = [[[places[token] for token in row] for row in rows] for rows in ids]
+    return Fitness(replace(choices, model=slim), list(zip(renumbered, segments, strict=True)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hedgerow.compression.cutting import Cut
-from hedgerow.compression.fitness import Fitness
+from hedgerow.compression.fitness import Choices, Fitness, fitness_on
 from hedgerow.compression.ranking import rank
 from hedgerow.compression.zeroing import Zeroing
 from hedgerow.metrics import Floats
@@ -37,21 +37,23 @@ class Rung:
     logits: Floats  # on the validation split
 
 
-def prepare_search(model: Model, task: Task, plan: Round) -> Fitness:
+def prepare_search(model: Model, task: Task, plan: Round) -> tuple[Choices, Fitness]:
     rng = np.random.default_rng([task.seed, plan.rate])
     texts = task.train.balanced(RANKING_TEXTS, rng).texts
     segments = [task.train.balanced(BATCH, rng) for _ in range(plan.swarm.segments)]
     if isinstance(model, Opaque):  # its rate is the share zeroed
-        return Fitness(Zeroing(model, plan.rate / 100), task.tokenizer, segments)
-    rankings = rank(model.to(best_device()), task.tokenizer, texts, task.seed)
-    return Fitness(Cut(model.cpu(), rankings, plan.weights, plan.sparsity), task.tokenizer, segments)
+        choices: Choices = Zeroing(model, plan.rate / 100)
+    else:
+        rankings = rank(model.to(best_device()), task.tokenizer, texts, task.seed)
+        choices = Cut(model.cpu(), rankings, plan.weights, plan.sparsity)
+    return choices, fitness_on(choices, task.tokenizer, segments)
 
 
 def compress_round(model: Model, task: Task, plan: Round, host: Callable[[Loss], Advance]) -> Rung:
     """`host` says where the swarm's subpopulations run."""
-    fitness = prepare_search(model, task, plan)
-    particle, _ = minimise(host(fitness), np.zeros(fitness.cut.dimensions), plan.swarm)
-    cut = fitness.cut.apply(particle).to(best_device())
+    choices, fitness = prepare_search(model, task, plan)
+    particle, _ = minimise(host(fitness), np.zeros(choices.dimensions), plan.swarm)
+    cut = choices.apply(particle).to(best_device())
     fit(cut, task, task.train, plan.steps, f"{plan.rate}% cut", seed=task.seed + plan.rate)
     logits = whole_text_logits(cut, task, task.validation.texts)
     return Rung(plan.rate, cut.cpu(), logits)

@@ -54,15 +54,15 @@ def zero_by_particle(layers: Sequence[Sequence[Tensor]], particle: Array, sparsi
 class Zeroing:
     """The choices for a module that cannot be cut: a particle is P1 and P2 for each matrix."""
 
-    module: Any
+    model: Any
     sparsity: float
 
     @property
     def dimensions(self) -> int:
-        return 2 * len(_matrices(self.module))
+        return 2 * len(_matrices(self.model))
 
     def apply(self, particle: Array) -> Any:
-        module = copy.deepcopy(self.module)
+        module = copy.deepcopy(self.model)
         zero_by_particle([[matrix] for matrix in _matrices(module)], particle, self.sparsity)
         return module
 

@@ -19,6 +19,7 @@ RUNG_STEPS, MOST_RUNG_STEPS = 17, 70  # a step is cheaper on a smaller model, so
 FEWEST_DENSE_STEPS, FEWEST_CLEAN_STEPS = 45, 40  # with fewer, no budget buys a model worth cutting
 TAUGHT_TEXTS = 4500  # enough that no rung sees a text twice
 FINISHING_SHARE = 0.45
+PARTICLES = 3  # in each subpopulation
 LEAST_EFFORT = 0.05
 
 
@@ -48,7 +49,9 @@ class Budget:
     def swarm(self, rate: int, seed: int) -> SwarmConfig:
         """Low rates are the dearest to search, and leave the least to choose."""
         iterations = int(np.clip(round(self.effort * rate / 25), 1, 8))
-        return SwarmConfig(3, iterations, segments=1 if self.effort < 0.5 else 2, spread=0.25, seed=seed)
+        return SwarmConfig(
+            PARTICLES, iterations, segments=1 if self.effort < 0.5 else 2, spread=0.25, seed=seed
+        )
 
     def cost(self, config: BuildConfig, task: Task) -> float:
         """In clean training steps of the dense model. An inference pass over a batch is a third of one."""
@@ -58,15 +61,15 @@ class Budget:
         if config.plain:
             return self.dense_steps + 4 * checks
         total = 1.9 * self.dense_steps - 0.9 * self.clean_steps + checks + 6
-        total += min(self.taught_texts, len(task.train)) / BATCH / 3
+        total += (min(self.taught_texts, len(task.train)) + 1.5 * self.taught_texts) / BATCH / 3
         rates = sorted(config.compression.rates or LADDER)
         for rate in filter(None, rates):
             swarm = self.swarm(rate, 0)
             evaluations = RULES * swarm.particles * (swarm.iterations + 1) * sum(range(swarm.segments + 1))
-            total += (1.1 - rate / 150) * (1.9 * self.rung_steps(rate) + evaluations / 2 + checks + 14)
+            total += (1.1 - rate / 150) * (2.6 * self.rung_steps(rate) + evaluations / 2 + checks + 14)
         trials = rates * VERSIONS if config.compression.rates else rates[1:]
         for rate in trials[: VERSIONS + (not config.compression.rates)]:
-            total += (1.1 - rate / 150) * (1.9 * self.finishing_steps(rate) + 3 * checks + 14)
+            total += (1.1 - rate / 150) * (2.6 * self.finishing_steps(rate) + 3 * checks + 14)
         return total
 
 

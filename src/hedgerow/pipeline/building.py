@@ -12,7 +12,7 @@ from hedgerow.compression.rounds import Round, Rung, compress_round
 from hedgerow.config import LADDER, BuildConfig, require
 from hedgerow.data.table import Source
 from hedgerow.metrics import quality
-from hedgerow.pipeline.budget import Budget, plan_budget
+from hedgerow.pipeline.budget import PARTICLES, Budget, plan_budget
 from hedgerow.pipeline.packaging import package
 from hedgerow.pipeline.preparing import prepare
 from hedgerow.pipeline.stages import announce, stage
@@ -47,10 +47,16 @@ def _check_dense(dense: Dense, gate: Gate) -> None:
 
 
 def climb(
-    dense: Dense, key: str, config: BuildConfig, budget: Budget, gate: Gate, work: Workspace
+    dense: Dense,
+    shared: ray.ObjectRef,
+    key: str,
+    config: BuildConfig,
+    budget: Budget,
+    gate: Gate,
+    work: Workspace,
 ) -> dict[str, Rung]:
-    """Each rung is cut from the one below. One that loses too much is rolled back."""
-    rungs, hosts = {key: Rung(0, dense.model, dense.logits)}, start_hosts()
+    """Each rung is cut from the one below. One that loses too much is rolled back. `shared` is the task."""
+    rungs, hosts = {key: Rung(0, dense.model, dense.logits)}, start_hosts(PARTICLES)
     pinned = config.compression.rates
     for rate in sorted(set(pinned or LADDER) - {0}):
         weights = int(dense.model.block_weights * (1 - rate / 100))
@@ -63,7 +69,7 @@ def climb(
         )
         below, key = rungs[key].model, fingerprint(key, plan)
         rung = work.once(
-            f"rung-{key}", partial(stage, compress_round, below, dense.task, plan, partial(on_actors, hosts))
+            f"rung-{key}", partial(stage, compress_round, below, shared, plan, partial(on_actors, hosts))
         )
         verdicts = rung.logits.argmax(1)
         rolled_back = not pinned and gate.hopeless(verdicts, LADDER_SLACK)
@@ -101,15 +107,15 @@ def build(data: Source, out: Path, config: BuildConfig, address: str | None) -> 
         say(f"A whole build takes about {duration(budget.seconds)} here.{resuming}")
         dense = work.once(f"dense-{key}", partial(stage, train_dense, model, task, *schedule, pace))
         del model
-        gate = Gate(task.validation.classes, dense.logits, config.compression.max_drop)
+        gate, shared = dense.gate(config.compression.max_drop), ray.put(dense.task)
         _check_dense(dense, gate)
         uncut = config.plain or config.hot_fix
         rungs = (
             {key: Rung(0, dense.model, dense.logits)}
             if uncut
-            else climb(dense, key, config, budget, gate, work)
+            else climb(dense, shared, key, config, budget, gate, work)
         )
-        sweep = Sweep(dense, rungs, gate, budget.finishing_steps, work)
+        sweep = Sweep(dense, shared, rungs, gate, budget.finishing_steps, work)
         if uncut:
             choice = sweep.uncut(heads=config.hot_fix)
         else:

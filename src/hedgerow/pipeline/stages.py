@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import ray
 import torch
 
-from hedgerow.cluster.session import Session, largest_node
+from hedgerow.cluster.nodes import largest_node, working_nodes
+from hedgerow.cluster.session import Session
 from hedgerow.cluster.workspace import Workspace
 from hedgerow.progress import say
 
@@ -27,13 +28,20 @@ def _with_threads(threads: int, work: Callable[..., T], *arguments: Any) -> T:
 
 
 def stage(work: Callable[..., T], *arguments: Any) -> T:
-    cpus, gpus = largest_node()
-    return ray.get(
-        _with_threads.options(num_cpus=cpus, num_gpus=gpus, name="stage").remote(cpus, work, *arguments)
-    )
+    while True:
+        gpus, cpus = size = largest_node()
+        call = _with_threads.options(num_cpus=cpus, num_gpus=gpus, name=work.__name__)
+        result = call.remote(cpus, work, *arguments)
+        # Ray retries a stage whose node died, but would wait for ever for another as large.
+        while largest_node() >= size:
+            if ray.wait([result], timeout=2)[0]:
+                return ray.get(result)
+        ray.cancel(result, force=True)
 
 
 def announce(cluster: Session, work: Workspace) -> None:
+    if (nodes := len(working_nodes())) > 1:
+        say(f"Building on {nodes} nodes.")
     say(f"Trial curves: tensorboard --logdir {shlex.quote(str(work.folder / 'tune'))}")
     if cluster.dashboard:
         (token := work.folder / "ray-token").write_text(cluster.token or "")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import ray
 
 from hedgerow.cluster.session import session
 from hedgerow.cluster.workspace import Workspace, fingerprint, work_folder, workspace
@@ -21,7 +22,6 @@ from hedgerow.runtime.bundle import Bundle, open_bundle
 from hedgerow.runtime.classifier import Classifier
 from hedgerow.training.dense import train_dense
 from hedgerow.training.examples import Examples, class_repeats
-from hedgerow.training.judging import Gate
 from hedgerow.training.objective import Task
 from hedgerow.tune.sweep import Sweep
 from hedgerow.umps import Umps
@@ -45,7 +45,7 @@ def _merged(old: Task, new: Examples) -> tuple[Task, int]:
     merged = replace(
         old_train + new.take(new_rows), repeats=np.concatenate([replayed, np.ones(len(new_rows))])
     )
-    return replace(old, train=merged, validation=old_held + new.take(held)), len(old_held)
+    return replace(old, train=merged, validation=old_held + new.take(held), spliced=None), len(old_held)
 
 
 def _changes(old: Bundle, task: Task, known: int, after: Ints) -> dict[str, Any]:
@@ -91,19 +91,13 @@ def update(data: Source, out: Path, earlier: Path, columns: DataConfig, address:
         budget, key = origin.budget, fingerprint(name, rows)
         steps = max(FEWEST_STEPS, round(DENSE_SHARE * budget.dense_steps))
         # The word vectors stay frozen, because the cut versions share them.
-        retrain = partial(train_dense, pace=PACE, learn_words=False)
-        dense = work.once(
-            f"dense-{key}",
-            partial(stage, retrain, origin.dense.model, task, steps, 0, budget.taught_texts // 2),
-        )
-        gate = Gate(
-            task.validation.classes,
-            dense.logits,
-            origin.config.compression.max_drop,
-        )
+        schedule = steps, 0, budget.taught_texts // 2, PACE, False
+        dense = work.once(f"dense-{key}", partial(stage, train_dense, origin.dense.model, task, *schedule))
+        gate = dense.gate(origin.config.compression.max_drop)
         rungs = {f"{key}-{rung.rate}": Rung(rung.rate, rung.model, dense.logits) for rung in origin.versions}
         sweep = Sweep(
             dense,
+            ray.put(dense.task),
             rungs,
             gate,
             lambda rate: max(FEWEST_STEPS, round(FINISHING_BOOST * budget.finishing_steps(rate))),

@@ -9,6 +9,7 @@ from hedgerow.swarm.rules import Array, Constants, velocity
 
 RULES = 3
 Loss = Callable[[Array, range], float]  # a position's loss, summed over some segments of the data
+Losses = Callable[[Array, range], Array]  # the same for each of several positions
 
 
 @dataclass(frozen=True)
@@ -64,14 +65,13 @@ def _scatter(rule: int, start: Array, config: SwarmConfig, segment: int = 0) -> 
     return Subpopulation(rule, position, rng.uniform(-0.1, 0.1, shape) * config.spread, marks, marks)
 
 
-def advance(group: Subpopulation, step: Step, loss: Loss) -> Subpopulation:
+def advance(group: Subpopulation, step: Step, losses: Losses) -> Subpopulation:
     """One step of one subpopulation: take in a new segment if there is one, and otherwise move."""
     if group.segments < step.segments:
         # Eq. 1. Remembered positions meet the new segment too, so all compare on the same data.
-        new, known = range(group.segments, step.segments), {}
-        for position in (*group.best.positions, *group.worst.positions):
-            if position.tobytes() not in known:
-                known[position.tobytes()] = loss(position, new)
+        distinct = {p.tobytes(): p for p in (*group.best.positions, *group.worst.positions)}
+        new = losses(np.array(list(distinct.values())), range(group.segments, step.segments))
+        known = dict(zip(distinct, new, strict=True))
         best, worst = (
             replace(marks, losses=marks.losses + [known[p.tobytes()] for p in marks.positions])
             for marks in (group.best, group.worst)
@@ -85,7 +85,7 @@ def advance(group: Subpopulation, step: Step, loss: Loss) -> Subpopulation:
         step.config.constants, group.rule, step.iteration, group.position, group.velocity, landmarks, rng
     )
     position = np.clip(group.position + moving, -1, 1)
-    now = Marks(position, np.array([loss(p, range(step.segments)) for p in position]))
+    now = Marks(position, losses(position, range(step.segments)))
     return replace(
         group,
         position=position,
@@ -95,8 +95,12 @@ def advance(group: Subpopulation, step: Step, loss: Loss) -> Subpopulation:
     )
 
 
+def each(loss: Loss) -> Losses:
+    return lambda positions, segments: np.array([loss(position, segments) for position in positions])
+
+
 def in_process(loss: Loss) -> Advance:
-    return lambda groups, step: [advance(group, step, loss) for group in groups]
+    return lambda groups, step: [advance(group, step, each(loss)) for group in groups]
 
 
 def _extreme(marks: Sequence[Marks], pick: Callable[[Array], np.intp]) -> tuple[Array, float]:

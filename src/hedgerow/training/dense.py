@@ -6,12 +6,14 @@ import numpy as np
 import torch
 
 from hedgerow.metrics import Floats
-from hedgerow.training.judging import whole_text_logits
+from hedgerow.training.judging import Gate, whole_text_logits
 from hedgerow.training.loop import best_device
 from hedgerow.training.objective import Task, attack, fit
+from hedgerow.training.splicing import splice
 from hedgerow.training.transformer import Model
 
 ATTACKED_TEXTS = 256
+SPLICED_FOR_EACH = 2  # real text that the dense model teaches
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,14 @@ class Dense:
     task: Task  # its training examples carry this model's outputs
     logits: Floats  # on the validation split
     attacked: list[str]  # validation texts, edited against this model
+
+    def gate(self, max_drop: float) -> Gate:
+        return Gate(self.task.validation.classes, self.logits, max_drop)
+
+
+def taught(model: Model, task: Task, texts: int) -> Task:
+    spliced = splice(task.train, SPLICED_FOR_EACH * texts, task.seed).taught_by(model, task.tokenizer)
+    return replace(task, train=task.train.taught_by(model, task.tokenizer), spliced=spliced)
 
 
 def train_dense(
@@ -49,5 +59,5 @@ def train_dense(
     logits = whole_text_logits(model, task, task.validation.texts)
     attacked = attack(model, task, task.validation.sample(ATTACKED_TEXTS, rng)).texts if most_taught else []
     if most_taught:
-        task = replace(task, train=task.train.at_most(most_taught, rng).taught_by(model, task.tokenizer))
+        task = taught(model, replace(task, train=task.train.at_most(most_taught, rng)), most_taught)
     return Dense(model.cpu(), task, logits, attacked)

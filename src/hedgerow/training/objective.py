@@ -20,7 +20,7 @@ STEP_SIZE = 0.05  # over the hidden size: wider models want lower learning rates
 TEMPERATURE = 2.0
 FEATURE_WEIGHT = 0.5
 WORD_STEP_SIZE = 0.012  # of the spread of the word vectors
-EDITED_WEIGHT = 1.5
+EDITED_WEIGHT, SPLICED_WEIGHT = 1.5, 1.5
 CONSISTENCY = 0.4  # the share of an edited text's target that is the clean text's own prediction
 PADDED_SHARE = 0.15  # of the batches, where there are flagged labels to hide
 
@@ -37,6 +37,7 @@ class Task:
     vocabulary: tuple[str, ...]
     seed: int
     adversarial: bool = True  # whether edited texts are learnt too
+    spliced: Examples | None = None  # texts that only the dense model has labelled
 
 
 def imitation(features: Tensor, logits: Tensor, examples: Examples) -> Tensor:
@@ -51,12 +52,13 @@ def imitation(features: Tensor, logits: Tensor, examples: Examples) -> Tensor:
 
 
 class Objective:
-    """Each batch is learnt clean, and then again as the adversary edits it."""
+    """Each batch is learnt clean, and again as the adversary edits it, beside a batch of spliced texts."""
 
     def __init__(self, model: Model, task: Task, seed: int, clean_steps: int = 0) -> None:
         self.model, self.task, self.clean_steps = model, task, clean_steps
         self.rng = np.random.default_rng(seed)
         self.adversary = Adversary(task.tokenizer, model.words.detach().cpu().numpy(), task.vocabulary)
+        self.spliced = batches(task.spliced, np.random.default_rng([seed, 1])) if task.spliced else None
         self.harmless = np.flatnonzero(~np.isin(task.train.classes, task.flagged))
         self.recent: deque[tuple[str, int]] = deque(maxlen=512)  # edited texts and their classes
 
@@ -83,6 +85,10 @@ class Objective:
         if batch.teacher_logits is not None:
             loss = (loss + imitation(features, logits, batch)) / 2
         yield loss
+        if self.spliced:
+            made = next(self.spliced)
+            states = model.features(*embed(model, first_windows(tokenizer, made.texts)))
+            yield SPLICED_WEIGHT * imitation(states, model.classifier(states), made)
         self.clean_steps -= 1
         right = np.flatnonzero((logits.argmax(1) == classes).cpu().numpy())
         if self.clean_steps >= 0 or not len(right) or not self.task.adversarial:
@@ -110,6 +116,8 @@ class Objective:
 
 def attack(model: Model, task: Task, examples: Examples) -> Examples:
     """The examples as the adversary edits them, shortest first."""
+    if not task.adversarial:
+        return examples
     objective, order = Objective(model, task, task.seed), np.argsort([len(text) for text in examples.texts])
     groups = np.split(order, range(BATCH, len(order), BATCH))
     return Examples(

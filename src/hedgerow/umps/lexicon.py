@@ -34,7 +34,7 @@ def _lines(package: str, name: str) -> list[str]:
 
 def _bands(name: str, above: float = 0.0) -> Iterator[tuple[float, list[str]]]:
     """One of wordfreq's lists: after a header, the words of each hundredth of the Zipf scale."""
-    bands = msgpack.Unpacker(gzip.open(io.BytesIO(_data("wordfreq", f"data/{name}.msgpack.gz"))))
+    bands = msgpack.Unpacker(io.BytesIO(gzip.decompress(_data("wordfreq", f"data/{name}.msgpack.gz"))))
     count = bands.read_array_header() - 1
     bands.skip()
     for band in range(min(count, round((9 - above) * 100))):

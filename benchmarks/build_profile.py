@@ -1,0 +1,43 @@
+"""Where a build's time goes, and how much of it more nodes could share.
+
+Usage: python benchmarks/build_profile.py TRAIN.csv BUNDLE [BASE]
+"""
+
+import sys
+import time
+
+from ray.util.state import list_tasks
+
+import hedgerow
+from hedgerow.cluster.session import session
+from hedgerow.config import DEFAULT_BASE
+
+
+def busy(tasks, name):
+    """Seconds during which at least one such task ran."""
+    total = reached = 0
+    for start, end in sorted((t.start_time_ms, t.end_time_ms) for t in tasks if t.name.endswith(name)):
+        total, reached = total + max(0, end - max(start, reached)), max(reached, end)
+    return total / 1000
+
+
+def main(data, out, base=DEFAULT_BASE):
+    start = time.monotonic()
+    with session(dashboard=True):
+        hedgerow.build(data, out, base=base)
+        whole, tasks = time.monotonic() - start, list_tasks(detail=True, limit=10_000, timeout=120)
+    tasks = [task for task in tasks if task.start_time_ms and task.end_time_ms]
+    swarm, trials = busy(tasks, ".advance"), busy(tasks, ".train")
+    parts = {
+        "dense model": busy(tasks, "train_dense"),
+        "ranking and retraining": busy(tasks, "compress_round") - swarm,
+        "swarm": swarm,
+        "trials": trials,
+    }
+    for name, seconds in {**parts, "the rest": whole - sum(parts.values()), "all": whole}.items():
+        print(f"| {name} | {seconds:.0f} s | {seconds / whole:.0%} |")
+    print(f"Serial share: {1 - (swarm + trials) / whole:.0%}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
