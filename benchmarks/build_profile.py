@@ -23,9 +23,12 @@ def busy(tasks, name):
 
 def main(data, out, base=DEFAULT_BASE):
     start = time.monotonic()
-    with session(dashboard=True):
+    with session(dashboard=True) as cluster:
         hedgerow.build(data, out, base=base)
-        whole, tasks = time.monotonic() - start, list_tasks(detail=True, limit=10_000, timeout=120)
+        whole, tasks = (
+            time.monotonic() - start,
+            list_tasks(f"http://{cluster.dashboard}", detail=True, limit=10_000, timeout=120),
+        )
     tasks = [task for task in tasks if task.start_time_ms and task.end_time_ms]
     swarm, trials = busy(tasks, ".advance"), busy(tasks, ".train")
     parts = {

@@ -14,7 +14,7 @@ import numpy as np
 import hedgerow
 from hedgerow.config import DataConfig
 from hedgerow.data.labelled import read_labelled
-from hedgerow.serve.application import serving
+from hedgerow.serve.running import serving
 
 TEXTS_A_REQUEST, CONNECTIONS = 32, 8
 

@@ -70,19 +70,26 @@ def _join(address: str) -> str | None:
 
 @contextmanager
 def session(
-    address: str | None = None, dashboard: bool = False, environment: Mapping[str, str] | None = None
+    address: str | None = None,
+    dashboard: bool = False,
+    environment: Mapping[str, str] | None = None,
+    token: str | None = None,
 ) -> Iterator[Session]:
-    """Use the caller's Ray, join the named one, or run a private one on loopback until the block ends."""
+    """Use the caller's Ray, join the named one, or run a private one on loopback until the block ends.
+
+    With its `token`, the named one is another process's private Ray.
+    """
     if ray.is_initialized():
         yield Session()
         return
-    address, token = address or os.environ.get("RAY_ADDRESS"), secrets.token_hex(32)
+    address = address or os.environ.get("RAY_ADDRESS")
+    token = token if address else secrets.token_hex(32)
     # Serve's replicas listen on every interface whatever we ask, and only this token guards them.
     private = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     with (
-        mock.patch.dict(os.environ, {**ENVIRONMENT, **(environment or {}), **({} if address else private)}),
+        mock.patch.dict(os.environ, {**ENVIRONMENT, **(environment or {}), **(private if token else {})}),
         # Ray reads that last variable on import, which may have been long ago.
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", bool(address)),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", not token),
     ):
         reset_auth_token_state()  # likewise the token
         on_terminate = signal.getsignal(signal.SIGTERM)

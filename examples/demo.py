@@ -11,7 +11,7 @@ import httpx
 import hedgerow
 from hedgerow.cli.display import show_table
 from hedgerow.pipeline.card import summary_note, summary_rows
-from hedgerow.serve.application import serving
+from hedgerow.serve.running import serving
 
 TEXTS = [
     "Thanks, that explanation cleared things up",

@@ -1,15 +1,16 @@
 """What `/metrics` shows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
 
 import numpy as np
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
 
-from hedgerow.runtime.routing import Verdicts
+from hedgerow.serve.dispatch import Outcome
 
 
 class Counters:
-    def __init__(self, labels: Sequence[str], versions: Sequence[str]) -> None:
+    def __init__(self) -> None:
         self.registry = CollectorRegistry()
 
         def counter(name: str, purpose: str, *dimensions: str) -> Counter:
@@ -17,22 +18,31 @@ class Counters:
 
         self.requests = counter("requests", "Prediction requests, by status", "status")
         self.seconds = Histogram("hedgerow_request_seconds", "Time to answer", registry=self.registry)
-        texts, verdicts = (
-            counter("texts", "Texts, by the version drawn", "version"),
-            counter("verdicts", "Texts, by verdict", "label"),
-        )
-        self.by_version, self.by_label = list(map(texts.labels, versions)), list(map(verdicts.labels, labels))
+        self.texts = counter("texts", "Texts, by the version drawn", "version")
+        self.verdicts = counter("verdicts", "Texts, by verdict", "label")
         self.close_calls = counter("close_calls", "Texts that every version scored")
         self.changed = counter("umps_changed", "Texts that UMPS changed")
         self.unknown = counter("unknown_words", "Words that stayed unknown after UMPS")
 
-    def count(self, verdicts: Verdicts, changed: int, unknown: int) -> None:
-        for counters, values in ((self.by_version, verdicts.versions), (self.by_label, verdicts.classes)):
-            for value, count in zip(*np.unique(values, return_counts=True), strict=True):
-                counters[value].inc(int(count))
+    def count(self, texts: Sequence[str], outcome: Outcome) -> None:
+        edition, verdicts = outcome.edition, outcome.verdicts
+        for counter, names, values in (
+            (self.texts, edition.versions, verdicts.versions),
+            (self.verdicts, edition.labels, verdicts.classes),
+        ):
+            for name, count in zip(names, np.bincount(values, minlength=len(names)).tolist(), strict=True):
+                counter.labels(name).inc(count)
         self.close_calls.inc(int(verdicts.close.sum()))
-        self.changed.inc(changed)
-        self.unknown.inc(unknown)
+        self.changed.inc(sum(old != new for old, new in zip(texts, outcome.cleaned, strict=True)))
+        self.unknown.inc(outcome.unknown_words)
 
-    def page(self) -> bytes:
-        return generate_latest(self.registry)
+
+def metrics_page(routers: Mapping[str, Sequence[Metric]]) -> bytes:
+    """Each of several routers gets series of its own, so that a restart resets only those."""
+    merged: dict[str, Metric] = {}
+    for router, metrics in routers.items():
+        whose = {"router": router} if len(routers) > 1 else {}
+        for metric in metrics:
+            family = merged.setdefault(metric.name, Metric(metric.name, metric.documentation, metric.type))
+            family.samples += [sample._replace(labels=sample.labels | whose) for sample in metric.samples]
+    return generate_latest(SimpleNamespace(collect=merged.values))

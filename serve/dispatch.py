@@ -1,59 +1,109 @@
-"""The randomized router: texts go through UMPS to the drawn versions, many requests at a time."""
+"""The randomized router: texts go through UMPS to the drawn versions, or to those that are up."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from ray import serve
 from ray.exceptions import RayActorError
 from ray.serve.handle import DeploymentHandle
 
-from hedgerow.metrics import Floats, Ints
+from hedgerow.metrics import Floats
 from hedgerow.runtime.classifier import unpredictable
-from hedgerow.runtime.routing import Routing, Rows, Verdicts, route
+from hedgerow.runtime.routing import Rows, Verdicts, route
 from hedgerow.runtime.tokens import Windows
-from hedgerow.serve.counters import Counters
+from hedgerow.serve.batching import MOST_BATCHES
+from hedgerow.serve.shelf import Edition
 
-ATTEMPTS = 3  # Serve does not retry a call on a replica that died
+PATIENCE, PAUSE = 1.0, 0.1  # seconds
+
+
+@dataclass(frozen=True)
+class Outcome:
+    edition: Edition
+    cleaned: list[str]
+    verdicts: Verdicts
+    unknown_words: int
+
+
+class Down(Exception):
+    """A deployment has no replica that answers."""
+
+
+class Link:
+    """Serve does not retry a call on a replica that died, and waits without end where there is none."""
+
+    def __init__(self, handle: DeploymentHandle) -> None:
+        self.handle = handle
+        self.recovery: asyncio.Task[None] | None = None
+
+    @property
+    def up(self) -> bool:
+        return self.recovery is None or self.recovery.done()
+
+    async def _answers(self) -> bool:
+        with suppress(RayActorError, TimeoutError):
+            await asyncio.wait_for(self.handle.ping.remote(), PATIENCE)
+            return True
+        return False
+
+    async def _recover(self) -> None:
+        while not await self._answers():
+            await asyncio.sleep(PAUSE)
+
+    async def __call__(self, *arguments: Any) -> Any:
+        call = asyncio.ensure_future(self.handle.remote(*arguments))
+        try:
+            with suppress(RayActorError):
+                while True:
+                    if (await asyncio.wait([call], timeout=PATIENCE))[0]:
+                        return call.result()
+                    if not await self._answers():  # a replica that is only busy does
+                        break
+        finally:
+            call.cancel()
+        if self.up:
+            self.recovery = asyncio.create_task(self._recover())
+        raise Down
 
 
 class Dispatcher:
-    def __init__(
-        self,
-        umps: DeploymentHandle,
-        versions: Sequence[DeploymentHandle],
-        routing: Routing,
-        counters: Counters,
-    ) -> None:
-        self.umps, self.versions, self.routing, self.counters = umps, versions, routing, counters
+    def __init__(self, umps: DeploymentHandle, versions: Sequence[DeploymentHandle]) -> None:
+        self.umps, self.versions = umps, list(map(Link, versions))
+        self.threads = ThreadPoolExecutor(MOST_BATCHES + 2)  # `route` blocks while it asks
 
-    async def _route(self, windows: Sequence[Windows]) -> Verdicts:
-        loop = asyncio.get_running_loop()
+    async def warm(self, edition: Edition) -> None:
+        """One deployment at a time, so that the others go on answering."""
+        for handle in (self.umps, *(link.handle for link in self.versions if link.up)):
+            with suppress(RayActorError):  # its replacement loads the bundle when first asked
+                await handle.broadcast("warm", edition.name).results_async()
+        await self.classify(edition, ["warm"] * 32)
+
+    async def _route(self, edition: Edition, windows: Sequence[Windows]) -> Verdicts:
+        loop, every = asyncio.get_running_loop(), range(len(edition.versions))
+        live = [v for v in every if self.versions[v].up] or list(every)
 
         async def gather(rows: Mapping[int, Rows]) -> dict[int, Floats]:
-            calls = (self.versions[v].remote([windows[row] for row in own]) for v, own in rows.items())
+            calls = (
+                self.versions[live[n]](edition.name, [windows[row] for row in own]) for n, own in rows.items()
+            )
             return dict(zip(rows, await asyncio.gather(*calls), strict=True))
 
         def ask(rows: Mapping[int, Rows]) -> dict[int, Floats]:
             return asyncio.run_coroutine_threadsafe(gather(rows), loop).result()
 
-        return await asyncio.to_thread(
-            route, ask, len(windows), len(self.versions), self.routing, unpredictable()
+        verdicts = await loop.run_in_executor(
+            self.threads, route, ask, len(windows), len(live), edition.routing, unpredictable()
         )
+        return replace(verdicts, versions=np.take(live, verdicts.versions))
 
-    async def verdicts(self, texts: Sequence[str], attempts: int = ATTEMPTS) -> tuple[Verdicts, int, int]:
-        try:
-            windows, changed, unknown = await self.umps.remote(texts)
-            return await self._route(windows), changed, unknown
-        except RayActorError:
-            if attempts == 1:
-                raise
-            return await self.verdicts(texts, attempts - 1)
-
-    # A hop between deployments costs more than a short text does, so each is paid once for a batch.
-    @serve.batch(max_batch_size=256, batch_wait_timeout_s=0, max_concurrent_batches=2)
-    async def predict(self, requests: list[list[str]]) -> list[tuple[Ints, Floats]]:
-        verdicts, changed, unknown = await self.verdicts([text for texts in requests for text in texts])
-        self.counters.count(verdicts, changed, unknown)
-        ends = np.cumsum(list(map(len, requests)))[:-1]
-        return list(zip(np.split(verdicts.classes, ends), np.split(verdicts.scores, ends), strict=True))
+    async def classify(self, edition: Edition, texts: Sequence[str]) -> Outcome:
+        """It tries until its caller's deadline."""
+        while True:
+            with suppress(Down, RayActorError):
+                cleaned, windows, unknown = await self.umps.remote(edition.name, texts)
+                return Outcome(edition, cleaned, await self._route(edition, windows), unknown)
+            await asyncio.sleep(PAUSE)

@@ -1,119 +1,93 @@
-"""The ingress: the HTTP interface in front of the router."""
+"""The ingress deployment: the queue, the bundle being served, and changing it."""
 
 import asyncio
-import secrets
-from collections.abc import Sequence
-from importlib.resources import files
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
-import jinja2
+from prometheus_client import Metric
+from ray import serve
 from ray.exceptions import RayError
 from ray.serve.handle import DeploymentHandle
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from starlette.responses import Response
 
-from hedgerow.runtime.bundle import Bundle
-from hedgerow.serve import protocol
-from hedgerow.serve.counters import Counters
-from hedgerow.serve.dispatch import Dispatcher
-from hedgerow.serve.protocol import Refusal
+from hedgerow.serve.batching import Batcher
+from hedgerow.serve.counters import Counters, metrics_page
+from hedgerow.serve.dispatch import Dispatcher, Outcome
+from hedgerow.serve.interface import Access, Interface
+from hedgerow.serve.listener import Listener
+from hedgerow.serve.protocol import LIMITS, Refusal
+from hedgerow.serve.shelf import Edition
 
-LIMITS = {
-    "max_body_bytes": protocol.MOST_BYTES,
-    "max_client_batch_size": protocol.MOST_TEXTS,
-    "max_input_characters": protocol.MOST_CHARACTERS,
-    "max_queued_texts": protocol.MOST_QUEUED,
-    "deadline_seconds": protocol.DEADLINE,
-}
-OPEN_PATHS = ("/health", "/docs")
-
-
-async def _body(request: Request) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > protocol.MOST_BYTES:
-            raise Refusal(413, f"a body may be at most {protocol.MOST_BYTES} bytes")
-    return bytes(body)
+FOLLOW, PROBE = 1.0, 5.0  # seconds between looks at the shelf, and for a health check to pass
 
 
 class Router:
-    def __init__(
-        self, bundle: Bundle, key: str | None, umps: DeploymentHandle, versions: Sequence[DeploymentHandle]
+    async def __init__(  # type: ignore[misc]
+        self,
+        shelf: DeploymentHandle,
+        umps: DeploymentHandle,
+        versions: Sequence[DeploymentHandle],
+        access: Access,
+        address: tuple[str, int] | None,
     ) -> None:
-        self.labels, self.name, self.key, self.queued = bundle.labels, bundle.name, key, 0
-        self.counters = Counters(bundle.labels, bundle.versions)
-        self.dispatcher = Dispatcher(umps, versions, bundle.routing, self.counters)
-        self.routes = {
-            ("POST", "/predict"): self.predict,
-            ("POST", "/"): self.predict,
-            ("GET", "/health"): self.health,
-            ("GET", "/info"): self.info,
-            ("GET", "/metrics"): self.metrics,
-            ("GET", "/docs"): self.docs,
-            ("GET", "/"): self.docs,
-        }
+        self.shelf, self.dispatcher, self.counters = shelf, Dispatcher(umps, versions), Counters()
+        self.batcher, self.interface = Batcher(self._answer), Interface(self, access)
+        self.changing = asyncio.Lock()
+        self.probe: asyncio.Task[Outcome] | None = None
+        self.served: Edition | None = await shelf.current.remote()
+        self.following = asyncio.create_task(self._follow())
+        self.listener = address and Listener(self.interface, address)
 
     async def __call__(self, request: Request) -> Response:
-        method, path = request.method, request.scope["path"]
-        try:
-            if (method, path) not in self.routes:
-                known = any(path == own for _, own in self.routes)
-                raise (
-                    Refusal(405, f"this path does not take {method}")
-                    if known
-                    else Refusal(404, "no such path: see /docs")
-                )
-            if self.key and path not in OPEN_PATHS:
-                self._authorise(request)
-            async with asyncio.timeout(protocol.DEADLINE):
-                response = await self.routes[method, path](request)
-        except (Refusal, TimeoutError, RayError) as error:
-            late = (
-                Refusal(504, "the deadline passed")
-                if isinstance(error, TimeoutError)
-                else Refusal(503, "a model is restarting")
-            )
-            refusal = error if isinstance(error, Refusal) else late
-            response = JSONResponse(refusal.body, refusal.status)
-        if method == "POST":
-            self.counters.requests.labels(response.status_code).inc()
-        response.headers["x-hedgerow-bundle"] = self.name
-        return response
+        """A request that came through Serve's proxy."""
+        return await self.interface.answer(request)
 
-    def _authorise(self, request: Request) -> None:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not secrets.compare_digest(
-            token.encode("latin-1"), str(self.key).encode()
-        ):
-            raise Refusal(401, "send the API key as a Bearer token")
+    @property
+    def edition(self) -> Edition:
+        if self.served is None:
+            raise Refusal(503, "the bundle is still loading")
+        return self.served
 
-    async def predict(self, request: Request) -> Response:
-        query = protocol.parse(await _body(request), hub_style=request.scope["path"] == "/")
-        if self.queued + len(query.texts) > protocol.MOST_QUEUED:
-            raise Refusal(429, "too many texts are waiting: try again shortly")
-        self.queued += len(query.texts)
-        try:
-            with self.counters.seconds.time():
-                classes, scores = await self.dispatcher.predict(query.texts)
-        finally:
-            self.queued -= len(query.texts)
-        return JSONResponse(protocol.reply(query, self.labels, classes, scores))
+    async def _answer(self, texts: list[str]) -> Outcome:
+        outcome = await self.dispatcher.classify(self.edition, texts)
+        self.counters.count(texts, outcome)
+        return outcome
 
-    async def health(self, _request: Request) -> Response:
-        """Healthy means that a text has just gone all the way through."""
-        await self.dispatcher.verdicts(["health"])
-        return JSONResponse({"healthy": True})
+    async def healthy(self) -> bool:
+        """Whether a text gets all the way through. Checks need no key, so they share one probe."""
+        if self.probe is None or self.probe.done():
+            check = self.dispatcher.classify(self.edition, ["health"])
+            self.probe = asyncio.create_task(asyncio.wait_for(check, PROBE))
+        await asyncio.wait([probe := self.probe])
+        return probe.exception() is None
 
-    async def info(self, _request: Request) -> Response:
-        names = {
-            "id2label": dict(enumerate(self.labels)),
-            "label2id": {label: c for c, label in enumerate(self.labels)},
-        }
-        return JSONResponse({"model_id": self.name, "model_type": {"classifier": names}, **LIMITS})
+    async def own_metrics(self) -> tuple[str, list[Metric]]:
+        return serve.get_replica_context().replica_tag, list(self.counters.registry.collect())
 
-    async def metrics(self, _request: Request) -> Response:
-        return PlainTextResponse(self.counters.page())
+    async def metrics(self) -> bytes:
+        here = serve.get_replica_context()
+        routers = serve.get_deployment_handle(here.deployment, here.app_name, _check_exists=False)
+        answers = await routers.broadcast("own_metrics").results_async(return_exceptions=True)
+        return metrics_page(dict(answer for answer in answers if not isinstance(answer, Exception)))
 
-    async def docs(self, _request: Request) -> Response:
-        page = files("hedgerow.serve").joinpath("docs.html").read_text("utf-8")
-        return HTMLResponse(jinja2.Template(page, autoescape=True).render(limits=LIMITS))
+    async def _follow(self) -> None:
+        """Another router may have changed the bundle."""
+        while True:
+            await asyncio.sleep(FOLLOW)
+            with suppress(RayError, TimeoutError):
+                async with self.changing, asyncio.timeout(PROBE):
+                    self.served = await self.shelf.current.remote()
+
+    async def swap(self, contents: Mapping[str, bytes] | None) -> str:
+        """Serve this bundle, or with none the last one, once it has answered on every replica."""
+        async with self.changing:
+            edition = await (self.shelf.add.remote(contents) if contents else self.shelf.previous.remote())
+            await asyncio.wait_for(self.dispatcher.warm(edition), 5 * LIMITS.deadline_seconds)
+            await self.shelf.promote.remote(edition)
+            self.served = edition
+        return edition.name
+
+    async def drain(self) -> None:
+        if self.listener:
+            await self.listener.close()

@@ -1,33 +1,85 @@
+import asyncio
 import csv
 import os
 import re
+import shutil
 import socket
 import subprocess
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
 
+import grpc
 import httpx
 import psutil
 import pytest
 from conftest import HEDGEROW, run
+from hosts import wait_until
 from huggingface_hub import InferenceClient
+from playwright.sync_api import expect, sync_playwright
 from test_build import left_behind
 
 import hedgerow
+from hedgerow.runtime.bundle import open_bundle, write_bundle
+from hedgerow.serve.batching import Batcher
+from hedgerow.serve.protocol import Refusal
 
 KEY = "a-test-key"
 
 
-@pytest.fixture(scope="module")
-def server(bundle):
-    command, environment = [HEDGEROW, "serve", bundle, "--port", "0"], {**os.environ, "HEDGEROW_API_KEY": KEY}
-    process = psutil.Popen(command, stderr=subprocess.PIPE, text=True, env=environment)
+@contextmanager
+def started(bundle, *options, **environment):
+    command = [HEDGEROW, "serve", bundle, "--port", "0", *options]
+    process = psutil.Popen(command, stderr=subprocess.PIPE, text=True, env={**os.environ, **environment})
+    family = []
     try:
         announcement = next(line for line in process.stderr if line.startswith("Serving"))
+        family = process.children(recursive=True)
+        threading.Thread(target=process.stderr.read, daemon=True).start()
         yield process, re.search(r"http://[\d.:]+", announcement)[0]
     finally:
-        family = process.children(recursive=True)
-        process.terminate()
-        assert process.wait(60) == 0 and not left_behind(family)
+        if process.poll() is None:
+            family += process.children(recursive=True)
+            process.terminate()
+    assert process.wait(60) == 0 and not left_behind(family)
+
+
+@pytest.fixture(scope="module")
+def server(bundle):
+    with started(bundle, HEDGEROW_API_KEY=KEY) as running:
+        yield running
+
+
+def replica(server, name):
+    return next(p for p in server[0].children(recursive=True) if f"hedgerow:{name}" in " ".join(p.cmdline()))
+
+
+def swap(server, *arguments):
+    return run("swap", *arguments, "--port", server[1].rpartition(":")[2])
+
+
+@contextmanager
+def under_load(client):
+    """Every reply meanwhile, as its bundle and its distinct verdicts."""
+    seen, stop = set(), threading.Event()
+
+    def ask():
+        while not stop.wait(0.05):
+            reply = client.post("/predict", json={"inputs": [["a lovely film"]] * 12})
+            labels = {answer[0]["label"] for answer in reply.raise_for_status().json()}
+            seen.add((reply.headers["x-hedgerow-bundle"], *labels))
+
+    with ThreadPoolExecutor(3) as pool:
+        askers = [pool.submit(ask) for _ in range(3)]
+        try:
+            yield seen
+            time.sleep(0.5)
+        finally:
+            stop.set()
+    for asker in askers:
+        asker.result()
 
 
 @pytest.fixture(scope="module")
@@ -111,12 +163,140 @@ def test_a_running_server_can_be_audited(server, unseen, tmp_path, monkeypatch):
     assert report["attacks"]["sea"]["evasions_by_attacker"]["noise_off"] == "not run"
 
 
-def test_no_request_fails_when_a_replica_dies(client, server):
-    next(p for p in server[0].children(recursive=True) if "hedgerow:v2" in " ".join(p.cmdline())).kill()
-    assert (
-        len(client.post("/predict", json={"inputs": [["a lovely film"]] * 30}).raise_for_status().json())
-        == 30
-    )
+def test_a_replicas_port_turns_away_a_caller_with_no_token(server):
+    listening = [c.laddr for c in replica(server, "v1").net_connections() if c.status == psutil.CONN_LISTEN]
+    [port] = [port for ip, port in listening if not ip.endswith("127.0.0.1")]
+    channel = grpc.insecure_channel(f"127.0.0.1:{port}", [("grpc.enable_http_proxy", 0)])
+    with channel, pytest.raises(grpc.RpcError) as refusal:
+        channel.unary_unary("/ray.serve.ASGIService/HandleRequest")(b"", timeout=30)
+    assert refusal.value.code() == grpc.StatusCode.UNAUTHENTICATED
+
+
+def test_the_other_versions_answer_for_one_that_hangs_and_then_dies(client, server):
+    victim = replica(server, "v2")
+    with under_load(client):
+        victim.suspend()  # Serve would not replace it for two minutes
+        try:
+            client.post("/predict", json={"inputs": [["a lovely film"]] * 60}, timeout=30).raise_for_status()
+        finally:
+            victim.kill()
+
+        def drawn():
+            return re.search(r'version="v2"\} (.*)', client.get("/metrics").text)[1]
+
+        time.sleep(1)
+        before = drawn()
+        wait_until(lambda: time.sleep(0.5) or drawn() != before)
+
+
+def test_health_is_false_while_no_prediction_can_be_served(client, server):
+    (umps := replica(server, "umps")).suspend()
+    try:
+        assert client.get("/health").status_code == 503
+    finally:
+        umps.resume()
+    wait_until(lambda: client.get("/health").status_code == 200)
+
+
+def test_a_swap_fails_no_request_and_can_be_undone(client, server, bundle, tmp_path):
+    other, old = shutil.copytree(bundle, tmp_path / "other"), open_bundle(bundle)
+    (other / "settings.json").write_text('{"substitutions": {"lovely": "awful"}}')
+    files = {name: old.contents()[name] for name in old.manifest["files"]}
+    write_bundle(tmp_path / "broken", old.manifest, {**files, "v2.onnx": b"sealed, but no model"}, {}, None)
+    with under_load(client) as seen:
+        assert (new := open_bundle(other).name) in swap(server, other).stdout
+        refused = swap(server, tmp_path / "broken")
+        assert refused.returncode == 2 and "cannot be served" in refused.stderr
+        assert client.get("/info").json()["model_id"] == new
+        assert old.name in swap(server, "--back").stdout
+    assert seen == {(old.name, "good"), (new, "bad")} and client.get("/info").json()["model_id"] == old.name
+
+
+def test_the_queue_refuses_what_it_cannot_hold_and_answers_the_rest():
+    async def flood(count, texts):
+        async def echo(batch):
+            return batch
+
+        batcher = Batcher(echo)
+        requests = [[f"{n}{text}" for text in texts] for n in range(count)]
+        answers = await asyncio.gather(*map(batcher.submit, requests), return_exceptions=True)
+        taken = [pair for pair in zip(requests, answers, strict=True) if not isinstance(pair[1], Refusal)]
+        assert all(batch[own] == request for request, (batch, own) in taken) and not batcher.texts
+        return len(taken), answers[-1].status
+
+    assert asyncio.run(flood(600, ["a"])) == (512, 429)
+    assert asyncio.run(flood(5, ["a"] * 2000)) == (2, 429)
+    assert asyncio.run(flood(5, ["a" * 18_000] * 50)) == (2, 429)
+
+
+def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(server, tmp_path):
+    checks = "not_a_server_error,response_schema_conformance,content_type_conformance"
+    command = [
+        Path(HEDGEROW).with_name("schemathesis"),
+        "run",
+        f"{server[1]}/openapi.json",
+        "--checks",
+        checks,
+    ]
+    options = [
+        "--max-examples",
+        "20",
+        "--seed",
+        "0",
+        "--phases",
+        "coverage,fuzzing",
+        "--request-timeout",
+        "90",
+    ]
+    options += ["--suppress-health-check", "all", "--header", f"Authorization: Bearer {KEY}"]
+    result = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+def test_the_page_shows_the_cleaned_text_as_text_with_its_verdict(server):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-quic"]
+        )
+        page, fetched = browser.new_page(), []
+        page.on("request", lambda request: fetched.append(request.url))
+        page.goto(server[1])
+        page.fill("#text", "a t3rrible film <img src=x>")
+        page.click("button")
+        expect(page.locator("#error")).to_contain_text("API key", timeout=60_000)
+        page.fill("#key", KEY)
+        page.click("button")
+        expect(page.locator("#verdict")).to_have_text("bad", timeout=60_000)
+        assert page.inner_text("#cleaned").startswith("a terrible film <") and not page.locator("img").count()
+        assert page.locator("#scores tr").count() == 2 and all(url.startswith(server[1]) for url in fetched)
+
+
+def test_logs_hold_no_text(client, server):
+    for body in (b'{"inputs": "zanzibar"}', b'{"inputs": ["zanzibar", 1]}', b'{"zanzibar'):
+        client.post("/predict", content=body)
+    logs = {
+        Path(file.path).parent for file in replica(server, "router").open_files() if "/logs/" in file.path
+    }
+    files = [file for folder in logs for file in folder.rglob("*") if file.is_file()]
+    assert files and not [file for file in files if b"zanzibar" in file.read_bytes()]
+
+
+def test_a_labels_only_server_gives_no_score_and_drains_on_sigterm(bundle):
+    with started(bundle, "--labels-only") as (process, url):
+        assert httpx.post(f"{url}/predict", json={"inputs": "a t3rrible film"}).json() == [{"label": "bad"}]
+        explained = httpx.post(f"{url}/explain", json={"inputs": "a t3rrible film"}).json()
+        assert explained == [{"cleaned": None, "labels": [{"label": "bad"}]}]
+
+        def slowly():
+            yield b'{"inputs": '
+            time.sleep(1)
+            process.terminate()
+            time.sleep(2)
+            yield b'"a lovely film"}'
+
+        assert httpx.post(f"{url}/predict", content=slowly(), timeout=60).json() == [{"label": "good"}]
+        process.wait(60)
 
 
 def test_a_busy_port_gets_one_sentence(bundle):

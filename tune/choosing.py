@@ -12,6 +12,7 @@ from hedgerow.training.judging import Gate
 from hedgerow.tune.trial import Candidate
 
 UNSTABLE_CLEAN, UNSTABLE_ATTACKED = 0.003, 0.02  # shares of texts whose label a resend may change
+FIXED_COST = 0.15  # what a version costs with no weights left, against what the dense weights cost
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,12 @@ class Choice:
     versions: tuple[Candidate, ...]
     margin: float
     verdicts: Verdicts  # on the validation texts, as served
+
+    @property
+    def cost(self) -> float:
+        """The time for a text. It is modelled, since timings would make the choice differ between runs."""
+        one = np.mean([FIXED_COST + 1 - version.rate / 100 for version in self.versions])
+        return float(one * (1 + (len(self.versions) - 1) * self.verdicts.close.mean()))
 
 
 def together(versions: Sequence[Candidate]) -> Choice:
@@ -31,13 +38,9 @@ def together(versions: Sequence[Candidate]) -> Choice:
 
 
 def fastest_within(candidates: Sequence[Candidate], gate: Gate) -> Choice | None:
-    """The fastest three that each keep every class's recall, and together stay within --max-drop.
-
-    Rates stand for speed, since timings would make the choice differ from run to run.
-    """
+    """The fastest three that each keep every class's recall, and together stay within --max-drop."""
     sound = [c for c in candidates if gate.keeps_recall(c.verdicts) and not gate.hopeless(c.verdicts)]
-    for trio in sorted(combinations(sound, VERSIONS), key=lambda trio: -sum(c.rate for c in trio)):
-        choice = together(trio)
+    for choice in sorted(map(together, combinations(sound, VERSIONS)), key=lambda choice: choice.cost):
         verdicts = choice.verdicts.classes
         if gate.cautious_drop(verdicts) <= gate.max_drop and gate.keeps_recall(verdicts):
             return choice

@@ -153,6 +153,16 @@ def _parser() -> argparse.ArgumentParser:
         "--no-key", action="store_true", help=f"allow listening beyond loopback with no {API_KEY}"
     )
 
+    serve.add_argument("--labels-only", action="store_true", help="give no scores, which guide most attacks")
+
+    swap = command("swap", "change the bundle of a running server, with no failed request")
+    swap.add_argument("bundle", nargs="?", metavar="BUNDLE", help="the bundle to serve from now on")
+    swap.add_argument("--back", action="store_true", help="return to the bundle served before")
+    swap.add_argument("--port", type=int, metavar="P", help="the server's, if you run several")
+    swap.add_argument("--address", metavar="RAY", help="the cluster, for a server that Serve's tools started")
+
+    command("bench", "speed on this machine, beside the dense model", "bundle", "data")
+
     clean = command("clean", "show what UMPS makes of each text", "file")
     clean.add_argument("--bundle", help="use this bundle's vocabulary and settings")
     return parser
