@@ -7,7 +7,7 @@ PACKAGES := src actors cluster export serve tune
 FILES := $(shell find $(PACKAGES) -type f -not -path '*__pycache__*' -not -path '*.egg-info*' | sort | cksum | tr ' ' -)
 STAMP := .venv/installed-$(FILES)
 
-.PHONY: install demo test lint
+.PHONY: install demo lint test test-cluster benchmarks
 
 install: $(STAMP)
 
@@ -27,5 +27,20 @@ lint: install
 	$(BIN)/mypy -p hedgerow
 	$(BIN)/lint-imports
 
+# Debian's packages, for what pip cannot install. Only root may, and a test that lacks its program is skipped.
+system = command -v $(1) >/dev/null || test $$(id -u) != 0 || \
+	(apt-get update -qq && apt-get install -y -qq --no-install-recommends $(2) >/dev/null) || true
+
 test: lint
+	$(call system,chromium,chromium)
 	$(BIN)/pytest
+
+test-cluster: install
+	$(call system,/usr/sbin/sshd,openssh-server openssh-client)
+	$(call system,rsync,rsync)
+	$(BIN)/pytest -m cluster
+
+benchmarks: install
+	$(call system,wrk,wrk)
+	$(call system,qemu-x86_64,qemu-user)
+	$(BIN)/pip install --quiet --constraint constraints.txt openvino

@@ -11,15 +11,16 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import ray
+
 import hedgerow
 from hedgerow.cluster.session import session
-from hedgerow.cluster.workspace import Workspace, work_folder, workspace
+from hedgerow.cluster.workspace import workspace
 from hedgerow.pipeline.building import climb
-from hedgerow.pipeline.packaging import origin_name, package
+from hedgerow.pipeline.packaging import find_origin, package
 from hedgerow.runtime.bundle import open_bundle
 from hedgerow.runtime.settings import Settings
 from hedgerow.training.dense import train_dense
-from hedgerow.training.judging import Gate
 from hedgerow.tune.choosing import together
 from hedgerow.tune.trial import Trial, run_trial
 from hedgerow.umps.cleaner import vocabulary
@@ -36,14 +37,17 @@ ROWS = {
 
 
 def build_rows(plain, out):
-    origin = Workspace(work_folder(plain.path)).load(origin_name(plain))
+    origin = find_origin(plain)
     config = replace(origin.config, plain=False, compression=replace(origin.config.compression, rates=RATES))
     budget, task = origin.budget, origin.dense.task
     with workspace(out / "ladder") as work:
         dense = work.once("dense", partial(train_dense, origin.dense.model, task, 0, 0, budget.taught_texts))
-        gate = Gate(task.validation.classes, dense.logits, 100)
+        gate = dense.gate(100)
         with session():
-            models = {r.rate: r.model for r in climb(dense, "dense", config, budget, gate, work).values()}
+            models = {
+                r.rate: r.model
+                for r in climb(dense, ray.put(dense.task), "dense", config, budget, gate, work).values()
+            }
 
         def trial(model, plan):
             make = partial(run_trial, model, dense.task, dense.attacked, plan, lambda _: True)

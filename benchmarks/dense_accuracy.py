@@ -5,15 +5,14 @@ Usage: python benchmarks/dense_accuracy.py BUNDLE TEST.csv  (needs the bundle's 
 
 import sys
 
-from hedgerow.cluster.workspace import Workspace, work_folder
 from hedgerow.config import DataConfig
 from hedgerow.data.labelled import classes_of, read_labelled
-from hedgerow.pipeline.packaging import origin_name
+from hedgerow.pipeline.packaging import find_origin
 from hedgerow.runtime.bundle import open_bundle
 from hedgerow.runtime.classifier import Reader
 from hedgerow.training.judging import whole_text_logits
 
 bundle, data = open_bundle(sys.argv[1]), read_labelled(sys.argv[2], DataConfig())
-dense = Workspace(work_folder(bundle.path)).load(origin_name(bundle)).dense
+dense = find_origin(bundle).dense
 logits = whole_text_logits(dense.model, dense.task, list(map(Reader(bundle).clean, data.texts)))
 print(f"{(logits.argmax(1) == classes_of(data.labels, bundle.labels, 'no label')).mean():.3f}")

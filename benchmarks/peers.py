@@ -1,31 +1,29 @@
-"""A bundle beside its own dense model in transformers and in ONNX Runtime, from raw text to verdict.
+"""A bundle beside its own dense model in other runtimes, from raw text to verdict.
 
-Usage: python benchmarks/peers.py BUNDLE TEST.csv [BASE_FOLDER]  (needs the bundle's work folder)
+Usage: python benchmarks/peers.py BUNDLE TEST.csv [--only int8,OpenVINO] [--tokens 500]
 
-The contenders alternate in one run. Each round has texts of its own, so no cache can help. Peers get
-batches with no padding at all, and the better of one stream on all cores and one stream a core.
+It needs the bundle's work folder, and leaves the peers' files there. Each peer's threads, streams and batch
+size are the fastest on training texts. --tokens joins texts of one label into long ones.
 """
 
-import sys
-import tempfile
-import time
-from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+import argparse
+from functools import partial
 
 import numpy as np
 import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from stock import at_its_best, in_onnx_runtime, in_openvino, peer
 
 import hedgerow
-from hedgerow.cluster.workspace import Workspace, work_folder
+from hedgerow.cluster.workspace import work_folder
 from hedgerow.config import DataConfig
 from hedgerow.data.labelled import classes_of, read_labelled
-from hedgerow.pipeline.packaging import origin_name
+from hedgerow.pipeline.benching import as_served
+from hedgerow.pipeline.benching import in_onnx_runtime as in_our_graph
+from hedgerow.pipeline.packaging import find_origin
 from hedgerow.pretrained import load_pretrained
-from hedgerow.runtime.version import cores, onnxruntime
+from hedgerow.runtime.race import race, with_spread
 from hedgerow.training.families import LOADERS
-
-ROUNDS, SINGLES, BATCH = 5, 24, 32
 
 
 class Dense(torch.nn.Module):
@@ -47,83 +45,72 @@ class Dense(torch.nn.Module):
         self.body, self.classifier, self.decoder = source.base_model, tuned.classifier, tuned.family.decoder
         self.body.config.use_cache = False
 
-    def forward(self, ids):
-        return self.classifier(self.body(ids).last_hidden_state[:, -1 if self.decoder else 0])
+    def forward(self, ids, mask):
+        states = self.body(ids, attention_mask=mask).last_hidden_state
+        return self.classifier(states[torch.arange(ids.shape[0]), (mask.sum(1) - 1) * self.decoder])
 
 
-def int8_file(dense, folder):
-    from onnxruntime.quantization import QuantType, quantize_dynamic
-
+def export_peers(dense, folder):
     free = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
-    program = torch.onnx.export(
-        dense, (torch.ones(2, 9, dtype=torch.long),), dynamic_shapes=[free], verbose=False
-    )
+    example = torch.ones(2, 9, dtype=torch.long), (torch.arange(9) < torch.tensor([[9], [5]])).long()
+    program = torch.onnx.export(dense, example, dynamic_shapes=[free, free], opset_version=23, verbose=False)
     model = program.model_proto
     del model.graph.value_info[:]
+    (folder / "fp32.onnx").write_bytes(model.SerializeToString())
     # Seven-bit weights, as ONNX Runtime advises for CPUs without VNNI. They cost no speed.
     quantize_dynamic(model, folder / "int8.onnx", ["MatMul"], True, True, QuantType.QInt8)
-    return folder / "int8.onnx"
 
 
-def in_onnx_runtime(path, threads):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(path, options)
-    return lambda ids: session.run(None, {"ids": ids})[0]
+def long_texts(tokenizer, texts, truth, tokens):
+    joined, labels, growing = [], [], dict.fromkeys(truth, "")
+    for text, label in zip(texts, truth, strict=True):
+        growing[label] += f" {text}"
+        if len(tokenizer.encode(growing[label])) >= tokens:
+            joined.append(growing[label][1 : tokenizer.encode(growing[label]).offsets[tokens - 2][1]])
+            labels.append(label)
+            growing[label] = ""
+    return joined, np.array(labels)
 
 
-def peer(tokenizer, logits, streams=1):
-    pool = ThreadPoolExecutor(streams)
-
-    def predict(texts):
-        ids, by_length = [e.ids for e in tokenizer.encode_batch_fast(texts)], defaultdict(list)
-        for row, own in enumerate(ids):
-            by_length[len(own)].append(row)
-        batches = [rows[at : at + BATCH] for rows in by_length.values() for at in range(0, len(rows), BATCH)]
-        answers = (pool.map if streams > 1 else map)(
-            lambda rows: logits(np.array([ids[r] for r in rows])), batches
-        )
-        return np.concatenate(list(answers)).argmax(1)[np.argsort(np.concatenate(batches))]
-
-    return predict
-
-
-def main(bundle, test, base=None):
+def main(bundle, test, only, tokens):
     classifier, data = hedgerow.load(bundle).loaded(), read_labelled(test, DataConfig())
-    origin = Workspace(work_folder(classifier.bundle.path)).load(origin_name(classifier.bundle))
-    dense, tokenizer = (
-        Dense(base or origin.config.base, origin.dense.model).eval(),
-        origin.dense.task.tokenizer,
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        path = int8_file(dense, Path(folder))
-        contenders = {
-            "transformers fp32": peer(
-                tokenizer, torch.no_grad()(lambda ids: dense(torch.tensor(ids)).numpy())
-            ),
-            "ONNX Runtime int8, threads": peer(tokenizer, in_onnx_runtime(path, cores())),
-            "ONNX Runtime int8, streams": peer(tokenizer, in_onnx_runtime(path, 1), cores()),
-            "hedgerow": lambda texts: [classifier.labels.index(p.label) for p in classifier.predict(texts)],
-        }
-    truth, results = classes_of(data.labels, classifier.labels, "no label"), defaultdict(list)
-    for predict in contenders.values():
-        predict(["w4rm up the wrd l*sts"] * 30)
-    for rows in np.array_split(np.random.default_rng(0).permutation(len(truth)), ROUNDS):
-        texts = [data.texts[row] for row in rows]
-        for name, predict in contenders.items():
-            start = time.perf_counter()
-            verdicts = [predict([text])[0] for text in texts[:SINGLES]]
-            middle = time.perf_counter()
-            verdicts += list(predict(texts[SINGLES:]))
-            batched = (len(texts) - SINGLES) / (time.perf_counter() - middle)
-            results[name].append((SINGLES / (middle - start), batched, np.sum(verdicts == truth[rows])))
+    origin, folder = find_origin(classifier.bundle), work_folder(classifier.bundle.path)
+    dense, tokenizer = Dense(origin.config.base, origin.dense.model).eval(), classifier.bundle.tokenizer()
+    if not (folder / "int8.onnx").exists():
+        export_peers(dense, folder)
+    tokenizer.enable_truncation(512)  # the peers read a long text whole
+    texts, truth = data.texts, classes_of(data.labels, classifier.labels, "no label")
+    practice = origin.dense.task.train.sample(120, np.random.default_rng(0)).texts
+    if tokens:
+        texts, truth = long_texts(tokenizer, texts, truth, tokens)
+        practice = long_texts(tokenizer, practice * 2, [0] * 240, tokens)[0][:8]
+    eager = torch.no_grad()(lambda ids, mask: dense(torch.tensor(ids), torch.tensor(mask)).numpy())
+
+    def tuned(runtime, name):
+        return at_its_best(tokenizer, partial(runtime, folder / name), practice)
+
+    peers = {
+        "transformers fp32": partial(peer, tokenizer, eager, 1, 1024),
+        "ONNX Runtime fp32": partial(tuned, in_onnx_runtime, "fp32.onnx"),
+        "OpenVINO": partial(tuned, in_openvino, "fp32.onnx"),
+        "ONNX Runtime int8": partial(tuned, in_onnx_runtime, "int8.onnx"),
+    }
+    contenders = {
+        name: lambda texts, logits=make(): logits(texts).argmax(1)  # noqa: B008
+        for name, make in peers.items()
+        if any(word in name for word in only.split(","))
+    }
+    contenders |= {"dense, in our graph": in_our_graph(origin.dense), "hedgerow": as_served(classifier)}
     print("| | accuracy | texts/s, one at a time | texts/s, batched |\n|---|---|---|---|")
-    for name, rounds in results.items():
-        *speeds, right = np.transpose(rounds)
-        cells = [f"{np.median(speed):.0f} ({speed.min():.0f}–{speed.max():.0f})" for speed in speeds]
-        print(f"| {name} | {right.sum() / len(truth):.3f} | {' | '.join(cells)} |")
+    for name, own in race(contenders, texts, truth).items():
+        speeds = " | ".join(with_spread(own[way]) for way in ("single", "batched"))
+        print(f"| {name} | {own['accuracy']:.3f} | {speeds} |")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bundle")
+    parser.add_argument("test")
+    parser.add_argument("--only", default="")
+    parser.add_argument("--tokens", type=int)
+    main(**vars(parser.parse_args()))

@@ -1,4 +1,4 @@
-# A head and two workers on Kubernetes. It fits KubeRay's schema, but has never been launched.
+# A head and two workers on Kubernetes. Its pods fit Kubernetes' schema. It has never been launched.
 # Replace the image with rayproject/ray:2.61.0-py311-cpu plus hedgerow's wheel.
 apiVersion: ray.io/v1
 kind: RayCluster

@@ -36,8 +36,11 @@ class Workspace:
         return pickle.loads(self.path(name).read_bytes())
 
     def save(self, name: str, value: object) -> None:
+        self.write(name, pickle.dumps(value))
+
+    def write(self, name: str, pickled: bytes) -> None:
         draft = self.path(name).with_suffix(".tmp")
-        draft.write_bytes(pickle.dumps(value))
+        draft.write_bytes(pickled)
         draft.replace(self.path(name))
 
     def once(self, name: str, make: Callable[[], T]) -> T:

@@ -62,6 +62,14 @@ def test_zeros_stay_frozen_while_the_rest_retrains(dense, cut):
     assert torch.equal(model.words, dense.model.words)
 
 
+def test_spliced_texts_are_new_and_carry_the_dense_models_outputs(dense):
+    spliced, real = dense.task.spliced, dense.task.train.texts
+    assert len(set(spliced.texts) - set(real)) > 0.8 * len(spliced) > len(real)
+    np.testing.assert_allclose(
+        spliced.teacher_logits[:50], whole_text_logits(dense.model, dense.task, spliced.texts[:50]), atol=0.2
+    )
+
+
 def test_the_weights_nearest_zero_go_by_sign():
     weight = torch.tensor([1.0, 2, 3, 4, -1, -2, -3, -4])
     zero_smallest(weight, positive=0.5, negative=0.25)

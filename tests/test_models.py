@@ -12,6 +12,7 @@ from hedgerow.compression.cutting import Cut
 from hedgerow.compression.ranking import rank
 from hedgerow.export import parity, weights
 from hedgerow.export.exporter import embeddings_file, export, measure_reaches
+from hedgerow.runtime.floating import float_model
 from hedgerow.runtime.routing import gumbel_noise
 from hedgerow.runtime.tokens import first_windows, tokenize
 from hedgerow.runtime.version import Version
@@ -68,6 +69,16 @@ def test_a_text_scores_the_same_alone_and_in_a_batch(folder, tmp_path):
     noise = gumbel_noise(len(texts), np.random.default_rng(0))
     alone = np.concatenate([version.logits([text], noise[[n]]) for n, text in enumerate(texts)])
     np.testing.assert_allclose(version.logits(texts, noise), alone, atol=1e-4)
+
+
+def test_the_float_export_gives_the_int8_logits_with_standard_operators_alone(folder, tmp_path):
+    base = load_base(str(folder))
+    ids, noise = first_windows(base.tokenizer, TEXTS), gumbel_noise(len(TEXTS), np.random.default_rng(0))
+    version = Version(path := exported(base.model, Heads(base.model.classifier), ids, tmp_path))
+    expected, floating = version.run(ids, noise), float_model(path)
+    assert not any(node.domain for node in onnx.load_from_string(floating).graph.node)
+    version.session = onnxruntime.InferenceSession(floating, providers=["CPUExecutionProvider"])
+    assert np.abs(version.run(ids, noise) - expected).mean() < 2e-3
 
 
 def test_sparse_weights_are_smaller_and_load_as_they_were():

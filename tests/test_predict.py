@@ -66,6 +66,15 @@ def test_evaluate_reports_each_class_and_version(bundle, unseen):
     assert "weighted F1" in run("evaluate", bundle, unseen).stdout
 
 
+def test_bench_puts_accuracy_beside_each_speed_and_needs_no_work_folder(bundle, copy, unseen):
+    models = json.loads(run("bench", bundle, unseen, "--json").stdout)["models"]
+    assert list(models) == ["bundle", "dense, ONNX Runtime", "dense, torch"]
+    for own in models.values():
+        assert own["accuracy"] > 0.95 and 0 < own["batched"]["low"] <= own["batched"]["median"]
+    alone = run("bench", copy, unseen)
+    assert "bundle" in alone.stdout and "dense" not in alone.stdout and "work folder" in alone.stderr
+
+
 def test_a_stored_threshold_gives_the_false_positive_rate_asked_for(copy, unseen):
     (copy / "settings.json").write_text('{"policy": "vote"}')  # no draw then blurs the rate
     stored = run("evaluate", copy, unseen, "--false-positive-rate", "0.5", "--set-threshold", "bad")

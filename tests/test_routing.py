@@ -71,4 +71,9 @@ def test_the_fastest_version_is_passed_over_if_it_misses_the_rare_class():
     candidates = [candidate(rate, truth) for rate in (30, 50, 65, 75)] + [candidate(90, 0 * truth)]
     choice = fastest_within(candidates, Gate(truth, 4.0 * np.eye(2)[truth], max_drop=1))
     assert [version.rate for version in choice.versions] == [50, 65, 75]
+    wayward = candidate(80, truth)
+    wayward.exported.logits[30:530] /= 8
+    wayward.exported.logits[530:540] = wayward.exported.logits[0] / 4  # it is sure here, and outvoted
+    choice = fastest_within([*candidates, wayward], Gate(truth, 4.0 * np.eye(2)[truth], max_drop=1))
+    assert [version.rate for version in choice.versions] == [50, 65, 75]  # its close calls outweigh its rate
     assert fastest_within(candidates[2:], Gate(truth, 4.0 * np.eye(2)[truth], max_drop=1)) is None

@@ -1,6 +1,7 @@
 """Running trials under Ray Tune, fastest rates first, until three versions qualify."""
 
 import os
+import pickle
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle, islice
@@ -47,7 +48,7 @@ def _trainable(config: dict[str, Any], jobs: Mapping[str, Any], shared: Any, she
         return not stop
 
     candidate = run_trial(ray.get(model), ray.get(task), attacked, trial, go_on)
-    ray.get(shelf.save.remote(config["name"], candidate))
+    ray.get(shelf.write.remote(config["name"], pickle.dumps(candidate)))  # so the actor needs no torch
     if candidate:
         exported = candidate.exported
         report(candidate.verdicts, latency_ms=1000 * exported.seconds, size_mb=len(exported.file) / 1e6)

@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from hedgerow.runtime.classifier import load
 
 def run(bundle: str, file: str, text_column: str | None, out: Path | None, json: bool, seed: int) -> None:
     require_seed(seed)
+    if file == "-":
+        sys.modules["pandas"] = None  # type: ignore[assignment]  # pyarrow would spend 0.3 s importing it
     classifier, rng = load(bundle), np.random.default_rng(seed)
 
     def tables() -> Iterator[pa.Table]:

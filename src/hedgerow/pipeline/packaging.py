@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from hedgerow.cluster.workspace import Workspace
+from hedgerow.cluster.workspace import Workspace, work_folder
 from hedgerow.compression.rounds import Rung
 from hedgerow.config import BuildConfig
 from hedgerow.export.exporter import embeddings_file
@@ -67,6 +67,11 @@ class Origin:
 
 def origin_name(bundle: Bundle) -> str:
     return f"origin-{bundle.manifest['sha256'][:16]}"
+
+
+def find_origin(bundle: Bundle) -> Origin | None:
+    store, name = Workspace(work_folder(bundle.path)), origin_name(bundle)
+    return store.load(name) if store.has(name) else None
 
 
 def package(

@@ -1,7 +1,5 @@
 """Running a stage of a build as a Ray task, on the largest node."""
 
-import ctypes
-import platform
 import shlex
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -13,6 +11,7 @@ from hedgerow.cluster.nodes import largest_node, working_nodes
 from hedgerow.cluster.session import Session
 from hedgerow.cluster.workspace import Workspace
 from hedgerow.progress import say
+from hedgerow.runtime.memory import release_memory
 
 T = TypeVar("T")
 
@@ -21,9 +20,7 @@ T = TypeVar("T")
 def _with_threads(threads: int, work: Callable[..., T], *arguments: Any) -> T:
     torch.set_num_threads(threads)
     result = work(*arguments)
-    # Training leaves gigabytes of freed activations with glibc, and this worker then sits idle.
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    release_memory()  # training leaves gigabytes, and this worker then sits idle
     return result
 
 

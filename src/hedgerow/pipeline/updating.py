@@ -9,14 +9,15 @@ import numpy as np
 import ray
 
 from hedgerow.cluster.session import session
-from hedgerow.cluster.workspace import Workspace, fingerprint, work_folder, workspace
+from hedgerow.cluster.workspace import fingerprint, work_folder, workspace
 from hedgerow.compression.rounds import Rung
 from hedgerow.config import DataConfig, require
 from hedgerow.data.labelled import classes_of, read_labelled
 from hedgerow.data.split import text_key, validation_split
 from hedgerow.data.table import Source
+from hedgerow.errors import UserError
 from hedgerow.metrics import Ints
-from hedgerow.pipeline.packaging import Origin, origin_name, package
+from hedgerow.pipeline.packaging import find_origin, origin_name, package
 from hedgerow.pipeline.stages import announce, stage
 from hedgerow.runtime.bundle import Bundle, open_bundle
 from hedgerow.runtime.classifier import Classifier
@@ -73,17 +74,17 @@ def _changes(old: Bundle, task: Task, known: int, after: Ints) -> dict[str, Any]
 
 def update(data: Source, out: Path, earlier: Path, columns: DataConfig, address: str | None) -> None:
     old = open_bundle(earlier)
-    store, name = Workspace(work_folder(old.path)), origin_name(old)
-    require(
-        store.has(name),
-        f"--from needs the work folder that built {earlier}, {store.folder}: it holds the rows to replay.",
-    )
+    origin, name = find_origin(old), origin_name(old)
+    if origin is None:
+        raise UserError(
+            f"--from needs the work folder that built {earlier}, {work_folder(old.path)}: "
+            "it holds the rows to replay."
+        )
     require(
         not old.manifest["config"]["plain"],
         "a plain bundle is for comparison: build it again from all the rows.",
     )
-    rows, origin = read_labelled(data, columns), store.load(name)
-    assert isinstance(origin, Origin)
+    rows = read_labelled(data, columns)
     classes = classes_of(rows.labels, old.labels, f"{data} has a label that {earlier} lacks:")
     task, known = _merged(origin.dense.task, Examples(list(map(old.umps() or Umps(), rows.texts)), classes))
     with workspace(out) as work, session(address, dashboard=True) as cluster:

@@ -10,11 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from hedgerow.metrics import Floats
+from hedgerow.runtime.memory import release_memory
 from hedgerow.runtime.tokens import Windows, packs, pad, per_text
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when the library loads
 
 import onnxruntime  # noqa: E402
+
+CUDA = "CUDAExecutionProvider"
 
 
 def cores() -> int:
@@ -27,14 +30,26 @@ def _streams(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cores(), "hedgerow")
 
 
+def _session(model: Path | bytes, provider: str) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    options.enable_mem_pattern = False  # every pack has a new shape
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = onnxruntime.InferenceSession(model, options, providers=[provider])
+    release_memory()  # of expanding the sparse weights
+    return session
+
+
 class Version:
-    def __init__(self, path: Path, threads: int = 1) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        options.enable_mem_pattern = False  # every pack has a new shape
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    def __init__(self, path: Path) -> None:
+        if CUDA in onnxruntime.get_available_providers():
+            from hedgerow.runtime.floating import float_model
+
+            self.session = _session(float_model(path), CUDA)
+            if CUDA in self.session.get_providers():  # it may be installed where there is no GPU
+                return
+        self.session = _session(path, "CPUExecutionProvider")
 
     def run(self, ids: Sequence[Sequence[int]], noise: Floats) -> Floats:
         padded, mask = pad(ids)

@@ -1,0 +1,22 @@
+from hedgerow.cli.display import show_json, show_table
+from hedgerow.config import DataConfig
+from hedgerow.runtime.bundle import open_bundle
+from hedgerow.runtime.race import ROUNDS, with_spread
+
+
+def run(bundle: str, data: str, text_column: str | None, label_column: str | None, json: bool) -> None:
+    opened = open_bundle(bundle)
+    from hedgerow.pipeline.benching import bench  # torch takes a while, so a bad bundle is refused first
+
+    report = bench(opened, data, DataConfig(text_column, label_column))
+    if json:
+        show_json(report)
+        return
+    ours = report["models"]["bundle"]["batched"]["median"]
+    rows = [
+        [name, f"{own['accuracy']:.3f}", with_spread(own["single"]), with_spread(own["batched"])]
+        + [f"{ours / own['batched']['median']:.1f}×"]
+        for name, own in report["models"].items()
+    ]
+    show_table([["model", "accuracy", "texts/s, one at a time", "texts/s, batched", "bundle's lead"], *rows])
+    print(f"Median and range of {ROUNDS} rounds, over {report['texts']} texts. Cores: {report['cores']}.")

@@ -1,0 +1,9 @@
+"""Giving freed memory back to the system."""
+
+import ctypes
+
+
+def release_memory() -> None:
+    """glibc keeps what large temporary arrays leave behind, which can outweigh the models themselves."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

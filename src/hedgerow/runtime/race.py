@@ -1,0 +1,46 @@
+"""Timing classifiers side by side, from raw text to verdict."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hedgerow.metrics import Ints
+from hedgerow.progress import track
+
+Contender = Callable[[list[str]], Sequence[int] | Ints]
+ROUNDS, SINGLES = 5, 30
+FEWEST_TEXTS = 4 * ROUNDS
+
+
+def spread(values: Sequence[float]) -> dict[str, float]:
+    return {"median": float(np.median(values)), "low": float(min(values)), "high": float(max(values))}
+
+
+def with_spread(figures: Mapping[str, float]) -> str:
+    return "{median:,.0f} ({low:,.0f}–{high:,.0f})".format(**figures)
+
+
+def race(contenders: Mapping[str, Contender], texts: Sequence[str], truth: Ints) -> dict[str, dict[str, Any]]:
+    """Accuracy, and texts a second. They take turns, and none meets a text twice, so no cache can help."""
+    rounds: dict[str, list[tuple[float, float, int]]] = {name: [] for name in contenders}
+    for predict in contenders.values():
+        predict(["w4rm up the wrd l*sts"] * 60)
+        for _ in range(20):
+            predict(["and the path of a lone text"])
+    for rows in track(
+        np.array_split(np.random.default_rng(0).permutation(len(truth)), ROUNDS), ROUNDS, "rounds"
+    ):
+        own, singles = [texts[row] for row in rows], min(SINGLES, len(rows) // 4)
+        for name, predict in contenders.items():
+            start = time.perf_counter()
+            verdicts = [predict([text])[0] for text in own[:singles]]
+            middle = time.perf_counter()
+            verdicts += list(predict(own[singles:]))
+            batched = (len(own) - singles) / (time.perf_counter() - middle)
+            rounds[name].append((singles / (middle - start), batched, int(np.sum(verdicts == truth[rows]))))
+    return {
+        name: {"accuracy": sum(right) / len(truth), "single": spread(single), "batched": spread(together)}
+        for name, (single, together, right) in ((n, zip(*own, strict=True)) for n, own in rounds.items())
+    }
