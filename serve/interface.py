@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 from typing import TYPE_CHECKING
@@ -45,7 +46,7 @@ async def _body(request: Request) -> bytes:
 class Interface:
     def __init__(self, router: "Router", access: Access) -> None:
         self.router, self.access = router, access
-        self.routes = {
+        self.routes: dict[str, dict[str, Callable[[Request], Awaitable[Response]]]] = {
             "/predict": {"POST": self.predict},
             "/explain": {"POST": self.predict},
             "/": {"GET": self.page, "POST": self.predict},

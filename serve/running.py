@@ -73,9 +73,10 @@ def _offer(router: DeploymentHandle, bundle: Bundle | None) -> str:
     try:
         return str(router.swap.remote(bundle and bundle.contents()).result())
     except Exception as error:
-        while isinstance(error, ray.exceptions.RayTaskError):
-            error = error.cause
-        cause = first_line(error)
+        inner: BaseException = error
+        while isinstance(inner, ray.exceptions.RayTaskError):
+            inner = inner.cause
+        cause = first_line(inner)
         raise UserError(f"{bundle.path} cannot be served: {cause}." if bundle else f"{cause}.") from error
 
 
