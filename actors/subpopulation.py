@@ -9,7 +9,7 @@ import ray
 import torch
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from hedgerow.cluster.nodes import working_nodes
+from hedgerow.cluster.nodes import NO_CPU, working_nodes
 from hedgerow.swarm.rules import Array
 from hedgerow.swarm.search import RULES, Advance, Loss, Step, Subpopulation, advance, each
 
@@ -40,7 +40,7 @@ class SubpopulationHost:
 def start_hosts(particles: int) -> list[Any]:
     """One a node, up to one a particle. They reserve no CPU, because the stage that waits on them has."""
     nodes = list(working_nodes())
-    actor = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=3)(SubpopulationHost)
+    actor = ray.remote(**NO_CPU, max_restarts=-1, max_task_retries=3)(SubpopulationHost)
     return [
         actor.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True)).remote()
         for node in islice(cycle(nodes), int(np.clip(len(nodes), RULES, RULES * particles)))

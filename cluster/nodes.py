@@ -1,6 +1,11 @@
 """What the cluster has to work with at this moment."""
 
+from typing import Any
+
 import ray
+
+# Ray puts an actor that asks for nothing at all on a random node, whichever one it was told to prefer.
+NO_CPU: dict[str, Any] = {"num_cpus": 0, "memory": 2**20}
 
 
 def working_nodes() -> dict[str, tuple[int, int]]:

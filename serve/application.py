@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from ray import serve
 from ray.serve.context import _get_global_client
 
+from hedgerow.cluster.nodes import NO_CPU
 from hedgerow.config import API_KEY, VERSIONS, require
 from hedgerow.serve.interface import Access
 from hedgerow.serve.router import Router
@@ -50,7 +51,7 @@ def application(
 
     def deployment(kind: type, name: str, at_once: int = 256, **place: Any) -> Any:
         # They reserve no CPU: six replicas would never all be placed on two cores.
-        options = {"num_cpus": 0, "runtime_env": {"env_vars": TUNED}, **place}
+        options = {**NO_CPU, "runtime_env": {"env_vars": TUNED}, **place}
         return serve.deployment(
             kind, name=name, max_ongoing_requests=at_once, ray_actor_options=options, logging_config=LOGGING,
             graceful_shutdown_wait_loop_s=0.1, health_check_period_s=2, health_check_timeout_s=120,
