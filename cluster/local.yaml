@@ -19,9 +19,10 @@ setup_commands:
   - python -m pip install --quiet --no-deps --force-reinstall --upgrade ~/dist/*.whl
 
 # Each node takes the address that SSH reached it on. Ray would find one by a route to a public resolver.
+# With this provider, Ray's newer autoscaler leaves a worker unstarted.
 head_start_ray_commands:
   - >-
-    RAY_AUTH_MODE=token RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:1
+    RAY_AUTH_MODE=token RAY_enable_autoscaler_v2=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:1
     ray start --head --port=6379 --disable-usage-stats --autoscaling-config=~/ray_bootstrap_config.yaml
     --node-ip-address=$(echo $SSH_CONNECTION | cut -d' ' -f3)
 worker_start_ray_commands:

@@ -6,6 +6,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import hosts
@@ -144,7 +145,7 @@ def start_sshd(host, key):
     (host.disk / ".bashrc").write_text("".join(f"export {name}={value}\n" for name, value in login.items()))
     (host.disk / "sshd.conf").write_text(
         f"HostKey {key}\nAuthorizedKeysFile {key}.pub\nStrictModes no\nPidFile none\n"
-        f"ListenAddress {host.address}\nPasswordAuthentication no\nSetEnv HOME={host.home}\n"
+        f"ListenAddress {host.address}\nPasswordAuthentication no\n"
     )
     host.run("mount -t tmpfs none /run && mkdir /run/sshd && /usr/sbin/sshd -f sshd.conf")
 
@@ -159,6 +160,8 @@ def test_ray_up_then_ray_submit_and_ray_job_submit_build_bundles(network, give_d
         check=True,
     )
     laptop.run("mkdir .ssh && ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519")
+    for host in network.hosts:  # SSH takes a home folder from here, and not from HOME
+        host.run(f"sed '1s|:/root:|:{host.home}:|' /etc/passwd > passwd && mount --bind passwd /etc/passwd")
     for host in (head, *workers):
         start_sshd(host, laptop.disk / ".ssh/id_ed25519")
     config = shutil.copytree(ROOT / "cluster", laptop.disk / "cluster") / "local.yaml"
@@ -188,16 +191,19 @@ def test_serve_runs_and_deploys_from_the_config_file(network, bundle):
         (head.disk / name).write_text(json.dumps(config))
         return name
 
-    def status():
-        return yaml.safe_load(head.run("serve status"))["applications"].get("hedgerow", {})
+    def settled():
+        time.sleep(10)
+        status = yaml.safe_load(head.run("serve status 2>/dev/null"))["applications"].get("hedgerow", {})
+        return status.get("status") in ("RUNNING", "DEPLOY_FAILED") and status
 
     head.run(f"serve run --non-blocking --address auto {write('config.yaml')}")
+    assert (status := wait_until(settled))["status"] == "RUNNING", status
     assert head.run(ASK).split() == [first, "bad"]
     assert second in head.run("hedgerow swap other --address auto")
 
     config["applications"][0]["deployments"][0]["num_replicas"] = 2
     head.run(f"serve deploy {write('config.yaml')}")
-    wait_until(lambda: status()["deployments"]["router"]["replica_states"] == {"RUNNING": 2})
+    assert wait_until(settled)["deployments"]["router"]["replica_states"] == {"RUNNING": 2}
     assert {head.run(ASK) for _ in range(6)} == {f"{second} bad\n"}
     metrics = head.run("""python -c 'import httpx; print(httpx.get("http://127.0.0.1:8000/metrics").text)'""")
     assert metrics.count("hedgerow_close_calls_total{router=") == 2
@@ -205,4 +211,4 @@ def test_serve_runs_and_deploys_from_the_config_file(network, bundle):
     head.run("serve shutdown -y")
     config["http_options"]["host"] = "0.0.0.0"
     head.run(f"serve deploy {write('open.yaml')}")
-    wait_until(lambda: "set HEDGEROW_API_KEY" in status().get("message", ""))
+    assert "set HEDGEROW_API_KEY" in wait_until(settled)["message"]
