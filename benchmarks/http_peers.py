@@ -23,9 +23,13 @@ from hedgerow.runtime.race import spread, with_spread
 
 ROUNDS, LOADS = 3, {32: 8, 1: 64}  # texts a request, and connections
 SCRIPT = """
-next_body = io.lines("bodies")
+bodies, sent = {}, 0
+for body in io.lines("bodies") do table.insert(bodies, body) end
 wrk.headers["Content-Type"] = "application/json"
-request = function() return wrk.format("POST", "/predict", nil, next_body()) end
+request = function()  -- only the server that does nothing gets through them all
+  sent = sent + 1
+  return wrk.format("POST", "/predict", nil, bodies[sent % #bodies + 1])
+end
 done = function(summary, latency)
   local failed = summary.errors.status + summary.errors.timeout + summary.errors.read
   print("RESULT", summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000, failed)

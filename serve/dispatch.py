@@ -72,7 +72,9 @@ class Link:
 
 class Dispatcher:
     def __init__(self, umps: DeploymentHandle, versions: Sequence[DeploymentHandle]) -> None:
-        self.umps, self.versions = umps, list(map(Link, versions))
+        # Calls go over gRPC, which costs less than Ray's object store does.
+        self.umps, *direct = (handle.options(_by_reference=False) for handle in (umps, *versions))
+        self.versions = list(map(Link, direct))
         self.threads = ThreadPoolExecutor(MOST_BATCHES + 2)  # `route` blocks while it asks
 
     async def warm(self, edition: Edition) -> None:

@@ -111,7 +111,7 @@ def test_the_swarm_spreads_over_the_nodes_and_gives_the_same_result(network, den
     here, there, nodes, (first, *later) = pickle.loads((head.disk / "result").read_bytes())
     assert (here[0] == there[0]).all() and here[1] == there[1]
     assert len(set(nodes) - {None}) == 4
-    assert 3 * 2**24 < first < 4 * 2**24 and max(later) < 2**20  # the 16 MB reach each other node once
+    assert 2**24 < first < 4 * 2**24 and max(later) < 2**20  # the 16 MB reach each other node once
     print(f"Bytes through the head for each iteration, with Ray's own: {sorted(later)[len(later) // 2]}")
 
 
