@@ -14,8 +14,8 @@ from hedgerow.runtime.classifier import load
 
 def run(bundle: str, file: str, text_column: str | None, out: Path | None, json: bool, seed: int) -> None:
     require_seed(seed)
-    if file == "-":
-        sys.modules["pandas"] = None  # type: ignore[assignment]  # pyarrow would spend 0.3 s importing it
+    if file == "-":  # pyarrow would spend 0.3 s importing pandas, and does without it if that fails
+        sys.modules["pandas.compat"] = None  # type: ignore[assignment]
     classifier, rng = load(bundle), np.random.default_rng(seed)
 
     def tables() -> Iterator[pa.Table]:
