@@ -8,10 +8,12 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
-from hedgerow.export.graph import OPSET, Graph
+from hedgerow.export.graph import Graph
 from hedgerow.export.weights import restored
 from hedgerow.training.opaque import Opaque
 
+# Later opsets get a fused RotaryEmbedding that fails on batches. These operators mean the same in ours.
+OPSET = 20
 SMALL = 1024  # weights; a smaller constant is not worth quantising
 
 
