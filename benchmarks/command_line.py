@@ -21,6 +21,7 @@ from hedgerow.cluster.workspace import work_folder
 RESIDENT = "; import psutil; print(psutil.Process().memory_info().rss // 10**6)"
 OURS = "import hedgerow, sys; c = hedgerow.load(sys.argv[1]).loaded(); c.predict(['a t3rrible flim'] * 99)"
 DENSE = (
+    "import os; os.environ['ORT_DISABLE_TELEMETRY'] = '1';"
     "import onnxruntime, numpy, sys; s = onnxruntime.InferenceSession(sys.argv[1]);"
     "s.run(None, dict.fromkeys(['ids', 'mask'], numpy.ones((99, 8), int)))"
 )

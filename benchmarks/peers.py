@@ -11,7 +11,6 @@ from functools import partial
 
 import numpy as np
 import torch
-from onnxruntime.quantization import QuantType, quantize_dynamic
 from stock import at_its_best, in_onnx_runtime, in_openvino, peer
 
 import hedgerow
@@ -51,6 +50,8 @@ class Dense(torch.nn.Module):
 
 
 def export_peers(dense, folder):
+    from onnxruntime.quantization import QuantType, quantize_dynamic  # once hedgerow has turned telemetry off
+
     free = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
     example = torch.ones(2, 9, dtype=torch.long), (torch.arange(9) < torch.tensor([[9], [5]])).long()
     program = torch.onnx.export(dense, example, dynamic_shapes=[free, free], opset_version=23, verbose=False)
