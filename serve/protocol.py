@@ -48,7 +48,6 @@ class Query:
 
 
 def parse(body: bytes, always_nested: bool) -> Query:
-
     try:
         request = json.loads(body)
     except (ValueError, RecursionError):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hedgerow.config import require
-from hedgerow.runtime.bundle import open_bundle, unpack
+from hedgerow.runtime.bundle import Bundle, open_bundle, unpack
 from hedgerow.runtime.routing import Routing
 
 
@@ -20,6 +20,10 @@ class Edition:
     labels: tuple[str, ...]
     versions: list[str]
     routing: Routing
+
+
+def _edition(bundle: Bundle) -> Edition:
+    return Edition(bundle.name, bundle.labels, bundle.versions, bundle.routing)
 
 
 def shelf_folder(launch: str) -> Path:
@@ -34,14 +38,9 @@ class Shelf:
         self.folder.mkdir(0o700, exist_ok=True)
         self.record = self.folder / "order.json"
         names = json.loads(self.record.read_text()) if self.record.exists() else []
-        self.editions = [self._edition(self.folder / name) for name in names]  # this one, and the last
+        self.editions = [_edition(open_bundle(self.folder / name)) for name in names]  # this one and the last
         if first and not names:
             self.promote(self.add(open_bundle(Path(first).expanduser()).contents()))
-
-    @staticmethod
-    def _edition(path: Path) -> Edition:
-        bundle = open_bundle(path)
-        return Edition(bundle.name, bundle.labels, bundle.versions, bundle.routing)
 
     def current(self) -> Edition | None:
         return self.editions[0] if self.editions else None
@@ -55,8 +54,10 @@ class Shelf:
 
     def add(self, contents: Mapping[str, bytes]) -> Edition:
         draft = Path(tempfile.mkdtemp(dir=self.folder))
-        place = self.folder / unpack(contents, draft).name
-        return self._edition(place if place.exists() else draft.rename(place))
+        edition = _edition(unpack(contents, draft))
+        if not (place := self.folder / edition.name).exists():
+            draft.rename(place)
+        return edition
 
     def promote(self, edition: Edition) -> None:
         self.editions = [edition, *(old for old in self.editions if old != edition)][:2]

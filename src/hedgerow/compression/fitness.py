@@ -34,7 +34,8 @@ def fitness_on(choices: Choices, tokenizer: Tokenizer, segments: list[Examples])
     """It goes to every actor, so it carries only the word vectors that its texts use."""
     ids = [first_windows(tokenizer, segment.texts) for segment in segments]
     places = {token: n for n, token in enumerate(sorted({0, *chain(*chain(*ids))}))}
-    slim = copy.deepcopy(choices.model, {id(p): p for p in choices.model.parameters()})
-    slim.words = slim.words[list(places)]
+    model = choices.model
+    kept = {id(p): p for p in model.parameters()} | {id(model.words): model.words[list(places)]}
+    slim = copy.deepcopy(model, kept)
     renumbered = [[[places[token] for token in row] for row in rows] for rows in ids]
     return Fitness(replace(choices, model=slim), list(zip(renumbered, segments, strict=True)))
