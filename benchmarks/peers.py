@@ -17,8 +17,8 @@ import hedgerow
 from hedgerow.cluster.workspace import work_folder
 from hedgerow.config import DataConfig
 from hedgerow.data.labelled import classes_of, read_labelled
-from hedgerow.pipeline.benching import as_served
-from hedgerow.pipeline.benching import in_onnx_runtime as in_our_graph
+from hedgerow.export.running import in_onnx_runtime as in_our_graph
+from hedgerow.pipeline.benching import as_served, verdicts_of
 from hedgerow.pipeline.packaging import find_origin
 from hedgerow.pretrained import load_pretrained
 from hedgerow.runtime.race import race, with_spread
@@ -77,8 +77,7 @@ def main(bundle, test, only, tokens):
     classifier, data = hedgerow.load(bundle).loaded(), read_labelled(test, DataConfig())
     origin, folder = find_origin(classifier.bundle), work_folder(classifier.bundle.path)
     dense, tokenizer = Dense(origin.config.base, origin.dense.model).eval(), classifier.bundle.tokenizer()
-    if not (folder / "int8.onnx").exists():
-        export_peers(dense, folder)
+    export_peers(dense, folder)
     tokenizer.enable_truncation(512)  # the peers read a long text whole
     texts, truth = data.texts, classes_of(data.labels, classifier.labels, "no label")
     practice = origin.dense.task.train.sample(120, np.random.default_rng(0)).texts
@@ -96,12 +95,10 @@ def main(bundle, test, only, tokens):
         "OpenVINO": partial(tuned, in_openvino, "fp32.onnx"),
         "ONNX Runtime int8": partial(tuned, in_onnx_runtime, "int8.onnx"),
     }
-    contenders = {
-        name: lambda texts, logits=make(): logits(texts).argmax(1)  # noqa: B008
-        for name, make in peers.items()
-        if any(word in name for word in only.split(","))
-    }
-    contenders |= {"dense, in our graph": in_our_graph(origin.dense), "hedgerow": as_served(classifier)}
+    models = {name: make() for name, make in peers.items() if any(word in name for word in only.split(","))}
+    models["dense, in our graph"] = in_our_graph(origin.dense.model, origin.dense.task)
+    contenders = {name: verdicts_of(logits) for name, logits in models.items()}
+    contenders["hedgerow"] = as_served(classifier)
     print("| | accuracy | texts/s, one at a time | texts/s, batched |\n|---|---|---|---|")
     for name, own in race(contenders, texts, truth).items():
         speeds = " | ".join(with_spread(own[way]) for way in ("single", "batched"))

@@ -1,22 +1,18 @@
 """Export, and prove on validation texts that the file still is the model."""
 
-import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
 
 from hedgerow.errors import UserError, first_line
-from hedgerow.export.exporter import embeddings_file, export, measure_reaches
+from hedgerow.export.exporter import export, measure_reaches
+from hedgerow.export.running import as_version
 from hedgerow.metrics import Floats, softmax
-from hedgerow.runtime.bundle import EMBEDDINGS
 from hedgerow.runtime.routing import gumbel_noise
 from hedgerow.runtime.tokens import Windows
-from hedgerow.runtime.version import Version
 from hedgerow.training.heads import Heads
 from hedgerow.training.transformer import Model, Transformer
 
@@ -56,16 +52,13 @@ def checked_export(
 ) -> Exported | None:
     """In int8 if that keeps the `expected` logits, else with float products, else not at all."""
     noise = gumbel_noise(len(texts), np.random.default_rng(0), DRAWS)
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, EMBEDDINGS).write_bytes(embeddings_file(model))
-        int8 = {"int8": measure_reaches(model, calibration)} if isinstance(model, Transformer) else {}
-        for precision, reaches in {**int8, "float": {}}.items():
-            (path := Path(folder, f"{precision}.onnx")).write_bytes(file := export(model, heads, reaches))
-            onnx.checker.check_model(path)
-            version, start = Version(path), time.process_time()
-            logits = version.logits(texts, noise, flagged)
-            seconds = (time.process_time() - start) / len(texts)
-            moved = np.abs(softmax(logits[:, 0]) - softmax(expected)).max(1)
-            if moved.mean() <= MOST_DRIFT and (moved > 0.25).mean() <= MOST_UPSETS:
-                return Exported(file, precision, logits, float(moved.mean()), seconds)
+    int8 = {"int8": measure_reaches(model, calibration)} if isinstance(model, Transformer) else {}
+    for precision, reaches in {**int8, "float": {}}.items():
+        file = export(model, heads, reaches)
+        version, start = as_version(model, file), time.process_time()
+        logits = version.logits(texts, noise, flagged)
+        seconds = (time.process_time() - start) / len(texts)
+        moved = np.abs(softmax(logits[:, 0]) - softmax(expected)).max(1)
+        if moved.mean() <= MOST_DRIFT and (moved > 0.25).mean() <= MOST_UPSETS:
+            return Exported(file, precision, logits, float(moved.mean()), seconds)
     return None

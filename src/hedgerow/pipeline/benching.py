@@ -1,8 +1,7 @@
 """`hedgerow bench`: a bundle beside the dense model that it was cut from."""
 
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,46 +9,26 @@ import numpy as np
 from hedgerow.cluster.workspace import work_folder
 from hedgerow.config import DataConfig, require
 from hedgerow.data.labelled import classes_of, read_labelled
-from hedgerow.export.exporter import embeddings_file, export, measure_reaches
-from hedgerow.metrics import Ints
+from hedgerow.export.running import in_onnx_runtime
+from hedgerow.metrics import Floats
 from hedgerow.pipeline.packaging import find_origin
 from hedgerow.progress import say
-from hedgerow.runtime.bundle import EMBEDDINGS, Bundle
+from hedgerow.runtime.bundle import Bundle
 from hedgerow.runtime.classifier import Classifier
 from hedgerow.runtime.race import FEWEST_TEXTS, Contender, race
-from hedgerow.runtime.routing import HEADS
-from hedgerow.runtime.tokens import first_windows, tokenize
-from hedgerow.runtime.version import Version, cores
-from hedgerow.training.dense import Dense
-from hedgerow.training.heads import Heads
+from hedgerow.runtime.version import cores
 from hedgerow.training.judging import whole_text_logits
-from hedgerow.training.transformer import Transformer
 from hedgerow.umps.characters import valid_unicode
 
-MOST_TEXTS, CALIBRATION_TEXTS = 2500, 128
+MOST_TEXTS = 2500
 
 
 def as_served(classifier: Classifier) -> Contender:
     return lambda texts: [classifier.labels.index(p.label) for p in classifier.predict(texts)]
 
 
-def in_onnx_runtime(dense: Dense) -> Callable[[list[str]], Ints]:
-    """The dense model with the versions' own graph, kernels and streams, but no UMPS and no routing."""
-    model, task = dense.model, dense.task
-    ids = first_windows(
-        task.tokenizer, task.validation.texts[:: max(1, len(task.validation) // CALIBRATION_TEXTS)]
-    )
-    reaches = measure_reaches(model, ids) if isinstance(model, Transformer) else {}
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, EMBEDDINGS).write_bytes(embeddings_file(model))
-        (path := Path(folder, "dense.onnx")).write_bytes(export(model, Heads(model.classifier), reaches))
-        version = Version(path)
-
-    def predict(texts: list[str]) -> Ints:
-        quiet = np.zeros((len(texts), 1, HEADS), np.float32)
-        return version.logits(tokenize(task.tokenizer, texts), quiet, task.flagged)[:, 0].argmax(1)
-
-    return predict
+def verdicts_of(logits: Callable[[list[str]], Floats]) -> Contender:
+    return lambda texts: logits(texts).argmax(1)
 
 
 def bench(bundle: Bundle, data: str, columns: DataConfig) -> dict[str, Any]:
@@ -61,9 +40,9 @@ def bench(bundle: Bundle, data: str, columns: DataConfig) -> dict[str, Any]:
     texts = [texts[n] for n in np.random.default_rng(0).permutation(len(texts))[:MOST_TEXTS]]
     contenders = {"bundle": as_served(Classifier(bundle).loaded())}
     if origin := find_origin(bundle):
-        dense = origin.dense
-        contenders["dense, ONNX Runtime"] = in_onnx_runtime(dense)
-        contenders["dense, torch"] = lambda some: whole_text_logits(dense.model, dense.task, some).argmax(1)
+        model, task = origin.dense.model, origin.dense.task
+        contenders["dense, ONNX Runtime"] = verdicts_of(in_onnx_runtime(model, task))
+        contenders["dense, torch"] = verdicts_of(partial(whole_text_logits, model, task))
     else:
         say(f"The bundle runs alone: its dense model was in the work folder, {work_folder(bundle.path)}.")
     models = race(contenders, texts, truth[[distinct[text] for text in texts]])

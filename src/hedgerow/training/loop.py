@@ -1,8 +1,9 @@
 """The one training loop."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,7 @@ from hedgerow.progress import track
 Batch = TypeVar("Batch")
 WARM_UP = 0.08
 SHORTEST_WARM_UP = 10  # Adam's first steps move every weight by the whole learning rate, however few follow
+ADAMW = partial(torch.optim.AdamW, betas=(0.9, 0.98), fused=True)
 
 
 def best_device() -> torch.device:
@@ -37,8 +39,9 @@ def train(
     sparse: Sequence[Tensor] = (),
     faster: Sequence[tuple[Tensor, float]] = (),
     name: str = "training",
+    method: Callable[[list[dict[str, Any]]], torch.optim.Optimizer] = ADAMW,
 ) -> None:
-    """AdamW with warm-up and linear decay. The zeros in the `sparse` weights stay frozen.
+    """Descend with warm-up and linear decay. The zeros in the `sparse` weights stay frozen.
 
     `faster` are further tensors to train, each with its own learning rate.
 
@@ -48,7 +51,7 @@ def train(
     parameters = [p for p in module.parameters() if p.requires_grad and p.numel()]
     device = parameters[0].device
     groups = [(parameters, learning_rate), *(([tensor], rate) for tensor, rate in faster)]
-    optimiser = torch.optim.AdamW([{"params": group} for group, _ in groups], betas=(0.9, 0.98), fused=True)
+    optimiser = method([{"params": group} for group, _ in groups])
     alive = [(weight, (weight != 0).to(weight.dtype)) for weight in sparse if not weight.all()]
     warm_up = max(WARM_UP * steps, SHORTEST_WARM_UP)
     module.train()

@@ -1,7 +1,7 @@
 """What the classifier is trained on: labels, the dense model's outputs, and edited texts."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -125,6 +125,26 @@ def attack(model: Model, task: Task, examples: Examples) -> Examples:
     )
 
 
+def learn(
+    model: Model,
+    losses: Callable[[Examples], Iterable[Tensor]],
+    examples: Examples,
+    steps: int,
+    name: str,
+    *,
+    seed: int,
+    pace: float = 1.0,
+    learn_words: bool = False,
+) -> None:
+    """Train in place on any losses, with zeros frozen, at learning rates that suit the model."""
+    learning_rate = pace * STEP_SIZE / model.words.shape[1]
+    stream = batches(examples, np.random.default_rng(seed))
+    words = [(model.words, pace * WORD_STEP_SIZE * float(model.words.std()))] if learn_words else []
+    model.words.requires_grad_(learn_words)
+    train(model, losses, stream, steps, learning_rate, sparse=model.matrices, faster=words, name=name)
+    model.words.requires_grad_(False)
+
+
 def fit(
     model: Model,
     task: Task,
@@ -137,14 +157,9 @@ def fit(
     clean_steps: int = 0,
     learn_words: bool = False,
 ) -> Examples:
-    """Train in place, with zeros frozen. Returns the last texts that the adversary made."""
+    """Learn the `Objective`. Returns the last texts that the adversary made."""
     objective = Objective(model, task, seed, clean_steps)
-    learning_rate = pace * STEP_SIZE / model.words.shape[1]
-    stream = batches(examples, np.random.default_rng(seed))
-    words = [(model.words, pace * WORD_STEP_SIZE * float(model.words.std()))] if learn_words else []
-    model.words.requires_grad_(learn_words)
-    train(model, objective, stream, steps, learning_rate, sparse=model.matrices, faster=words, name=name)
-    model.words.requires_grad_(False)
+    learn(model, objective, examples, steps, name, seed=seed, pace=pace, learn_words=learn_words)
     return Examples(
         [text for text, _ in objective.recent], np.array([c for _, c in objective.recent], np.int64)
     )

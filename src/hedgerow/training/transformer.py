@@ -136,11 +136,18 @@ class Transformer(nn.Module):
 
     def features(self, vectors: Tensor, mask: Tensor) -> Tensor:
         """The pooled state of each text, from its right-padded word vectors."""
+        return self.finish(self.begin(vectors), mask)
+
+    def begin(self, vectors: Tensor) -> Tensor:
+        """What the first sublayer is given."""
+        x = vectors + self.positions[: vectors.shape[1]]
+        return x if self.family.decoder else self.norm(x)
+
+    def finish(self, x: Tensor, mask: Tensor, start: int = 0) -> Tensor:
+        """The pooled state, from what the sublayer at `start` is given."""
         decoder, last = self.family.decoder, self.last_attention
         pooled = (mask.sum(1) - 1) * decoder
-        x = vectors + self.positions[: vectors.shape[1]]
-        x = x if decoder else self.norm(x)
-        for i, sublayer in enumerate(self.sublayers):
+        for i, sublayer in enumerate(self.sublayers[start:], start):
             x = sublayer(x, mask, self.family, pooled if i == last else None)
         x = (self.norm(x) if decoder else x)[:, 0]
         return x if self.pooler is None else activate(self.pooler(x), self.pooler_activation)
