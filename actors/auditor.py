@@ -42,10 +42,8 @@ class Auditor:
             fetch: Fetch = self.target.fetch
             oracles = [OutsideOracle(self.target.repeatable) for _ in examples]
         else:
-            fetch, oracles = (
-                partial(fetch_logits, self.target, rng),
-                [BundleOracle(self.target, rng) for _ in examples],
-            )
+            fetch = partial(fetch_logits, self.target, rng)
+            oracles = [BundleOracle(self.target, rng) for _ in examples]
         jobs = [
             partial(attack_example, *pair, self.background, self.config)
             for pair in zip(examples, oracles, strict=True)

@@ -58,14 +58,10 @@ def _embed(dashboard: bool) -> str | None:
 
 def _join(address: str) -> str | None:
     try:
-        return (
-            ray.init(
-                address, runtime_env={"env_vars": ENVIRONMENT}, logging_level=logging.ERROR
-            ).dashboard_url
-            or None
-        )
+        context = ray.init(address, runtime_env={"env_vars": ENVIRONMENT}, logging_level=logging.ERROR)
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         raise UserError(f"cannot join the Ray cluster at {address}: {first_line(error)}.") from error
+    return context.dashboard_url or None
 
 
 @contextmanager

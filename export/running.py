@@ -14,7 +14,7 @@ from hedgerow.runtime.routing import HEADS
 from hedgerow.runtime.tokens import first_windows, tokenize
 from hedgerow.runtime.version import Version
 from hedgerow.training.heads import Heads
-from hedgerow.training.objective import Task
+from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model, Transformer
 
 CALIBRATION_TEXTS = 128

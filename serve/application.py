@@ -20,6 +20,7 @@ from hedgerow.serve.workers import UmpsReplica, VersionReplica
 
 NAME = "hedgerow"
 LOGGING = {"log_level": "ERROR", "enable_access_log": False}
+QUIET = {"RAY_SERVE_LOG_TO_STDERR": "0", "PYTHONWARNINGS": "ignore::DeprecationWarning"}
 TUNED = {
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",

@@ -15,7 +15,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 
 from hedgerow.training.examples import Examples
 from hedgerow.training.families import load_base
-from hedgerow.training.objective import Task
+from hedgerow.training.task import Task
 
 HEDGEROW = str(Path(sys.executable).with_name("hedgerow"))
 BAD = ["terrible", "awful", "horrible", "stupid", "boring", "dreadful"]

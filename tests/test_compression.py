@@ -8,8 +8,9 @@ from hedgerow.compression.rounds import Round, compress_round, prepare_search
 from hedgerow.compression.zeroing import zero_smallest
 from hedgerow.metrics import log_loss
 from hedgerow.swarm.search import SwarmConfig, in_process, minimise
+from hedgerow.training.fitting import fit
 from hedgerow.training.judging import Gate, whole_text_logits
-from hedgerow.training.objective import attack, fit
+from hedgerow.training.objective import attack
 
 SWARM = SwarmConfig(3, 3, segments=2, spread=0.4)
 

@@ -104,7 +104,7 @@ def test_77_unequal_classes_one_of_two_rows(tmp_path, base):
 
 def test_a_hot_fix_leaves_the_base_frozen_and_here_it_has_no_structured_support(tmp_path, data, base):
     from hedgerow.cluster.workspace import Workspace
-    from hedgerow.pipeline.packaging import origin_name
+    from hedgerow.pipeline.origin import origin_name
 
     with pytest.raises(hedgerow.UserError, match="already a classifier"):
         hedgerow.build(data, out=tmp_path / "out", base=base, hot_fix=True)

@@ -13,9 +13,11 @@ from hedgerow.export.parity import Exported, checked_export
 from hedgerow.metrics import Ints, best_temperature
 from hedgerow.runtime.tokens import first_windows, per_text, tokenize
 from hedgerow.training.examples import infer
+from hedgerow.training.fitting import fit
 from hedgerow.training.heads import Heads
 from hedgerow.training.loop import best_device
-from hedgerow.training.objective import Task, attack, fit
+from hedgerow.training.objective import attack
+from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model, Transformer
 
 FINISHING_PACE = 0.4

@@ -7,6 +7,7 @@ from hedgerow.errors import UserError
 DEFAULT_BASE = "intfloat/e5-small-v2"
 LADDER = (30, 50, 65, 75, 80, 85, 90)
 VERSIONS = 3
+SPARSITY = 0.2  # P1 and P2: the share of the weights left after a cut that is zeroed
 API_KEY = "HEDGEROW_API_KEY"  # the environment variable that holds it
 POLICIES = ("settle", "random", "vote")
 
@@ -32,14 +33,12 @@ class DataConfig:
 class CompressionConfig:
     rates: tuple[int, ...] | None = None  # percentages; none climbs the ladder and chooses
     max_drop: float = 1.0  # points of macro F1
-    sparsity: float = 0.2  # P1 and P2: the share of the weights left that is zeroed
 
     def __post_init__(self) -> None:
         if self.rates is not None:
             require(1 <= len(self.rates) <= VERSIONS, "--rates takes one to three rates, such as 30,50,65.")
             require(all(0 <= r <= 95 for r in self.rates), "each of --rates is a percentage from 0 to 95.")
         require(0 <= self.max_drop <= 100, "--max-drop is in points, from 0 to 100.")
-        require(0 <= self.sparsity < 1, "sparsity is a share, from 0 to below 1.")
 
 
 @dataclass(frozen=True)

@@ -123,8 +123,7 @@ ATTACKS = {
             "Our implementation: noise of growing size on FLAN-T5's encoding of the text, in place "
             "of a trained GAN and inverter. The decoder may depart from the original only by "
             "synonyms and equivalent function words.",
-            "words",
-            ((AUTOENCODER, "ForSeq2SeqLM"),),
+            models=((AUTOENCODER, "ForSeq2SeqLM"),),
         ),
         Attack(
             "Disguise",

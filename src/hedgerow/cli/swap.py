@@ -5,6 +5,6 @@ from hedgerow.runtime.bundle import open_bundle
 def run(bundle: str | None, back: bool, port: int | None, address: str | None) -> None:
     require(bool(bundle) != back, "give either a bundle or --back.")
     opened = open_bundle(bundle) if bundle else None
-    from hedgerow.serve.running import swap  # Ray takes a while, so a bad bundle is refused first
+    from hedgerow.serve.swapping import swap  # Ray takes a while, so a bad bundle is refused first
 
     print(f"Now serving {swap(opened, port, address)}.")

@@ -41,12 +41,8 @@ class _Statistics:
 
     def __init__(self, sublayer: Sublayer) -> None:
         self.outer, zeros = sublayer.outer.detach(), sublayer.outer.new_zeros
-        self.weight, self.mean, self.gram = (
-            zeros(()),
-            zeros(sublayer.width),
-            zeros(sublayer.width, sublayer.width),
-        )
-        self.saliency = zeros(sublayer.width)
+        self.weight, self.gram = zeros(()), zeros(sublayer.width, sublayer.width)
+        self.mean, self.saliency = zeros(sublayer.width), zeros(sublayer.width)
 
     def watch(self, _module: nn.Module, _inputs: object, units: Tensor) -> None:
         units.register_hook(partial(self._add, units.detach().float()))
@@ -62,26 +58,22 @@ class _Statistics:
         self.gram += (units * weight[:, None]).T @ units
 
     def ranking(self, unit: int, cost: int, whole_units: bool) -> Ranking:
-        mean = self.mean / self.weight.clamp(min=1e-20)
+        weight = self.weight.clamp(min=1e-20)
+        mean = self.mean / weight
         if whole_units:
             heads = self.saliency.view(-1, unit).sum(1).argsort(descending=True)
             order = (heads[:, None] * unit + torch.arange(unit, device=heads.device)).flatten()
         else:
             order = self.saliency.argsort(descending=True)
-        gram = (self.gram / self.weight.clamp(min=1e-20) - torch.outer(mean, mean))[order][:, order].double()
-        ridge = DAMPING * gram.diagonal().clamp(
-            min=0
-        ) + 1e-4 * self.gram.diagonal().mean() / self.weight.clamp(min=1e-20)
+        gram = (self.gram / weight - torch.outer(mean, mean))[order][:, order].double()
+        ridge = DAMPING * gram.diagonal().clamp(min=0) + 1e-4 * self.gram.diagonal().mean() / weight
         factor = torch.linalg.cholesky(gram + torch.diag(ridge + 1e-12)).float()
         projected = factor.T @ self.outer[:, order].T
         # The sublayer's whole saliency is shared out by the error that each unit alone removes.
         error = torch.stack([part.sum() for part in projected.square().sum(1).split(unit)])
-        worth = (
-            (error / error.sum().clamp(min=1e-20) * self.saliency.sum() / cost).sort(descending=True).values
-        )
-        order_, mean_, factor_, projected_, worth_ = (
-            x.cpu().numpy() for x in (order, mean[order], factor, projected, worth)
-        )
+        worth = error / error.sum().clamp(min=1e-20) * self.saliency.sum() / cost
+        arrays = order, mean[order], factor, projected, worth.sort(descending=True).values
+        order_, mean_, factor_, projected_, worth_ = (array.cpu().numpy() for array in arrays)
         return Ranking(order_, mean_, factor_, projected_, unit, worth_)
 
 

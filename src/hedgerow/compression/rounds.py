@@ -12,10 +12,11 @@ from hedgerow.compression.zeroing import Zeroing
 from hedgerow.metrics import Floats
 from hedgerow.swarm.search import Advance, Loss, SwarmConfig, minimise
 from hedgerow.training.examples import BATCH
+from hedgerow.training.fitting import fit
 from hedgerow.training.judging import whole_text_logits
 from hedgerow.training.loop import best_device
-from hedgerow.training.objective import Task, fit
 from hedgerow.training.opaque import Opaque
+from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model
 
 RANKING_TEXTS = 256

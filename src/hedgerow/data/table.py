@@ -10,22 +10,17 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from hedgerow.data.delimited import read_delimited
+from hedgerow.data.delimited import ROWS, read_delimited
 from hedgerow.data.header import from_rows
 from hedgerow.errors import UserError, first_line
 
-ROWS = 8192
 Source = str | Path
-
-
-def _lines(lines: Iterator[str]) -> Iterator[pa.Table]:
-    while chunk := [line.rstrip("\r\n") for line in islice(lines, ROWS)]:
-        yield pa.table({"text": chunk})
 
 
 def _standard_input() -> Iterator[pa.Table]:
     with open(sys.stdin.fileno(), encoding="utf-8-sig", newline="\n", closefd=False) as lines:
-        yield from _lines(lines)
+        while chunk := [line.rstrip("\r\n") for line in islice(lines, ROWS)]:
+            yield pa.table({"text": chunk})
 
 
 def _parquet(path: Path) -> Iterator[pa.Table]:

@@ -82,8 +82,6 @@ def audit(
 
     names = tuple(dict.fromkeys(name.lower() for name in _names(attacks)))
     config = AuditConfig(tuple(ATTACKS) if "all" in names else names, examples, budget, queries, seed)
-    targets, columns = (
-        [target] if compare is None else [target, compare],
-        DataConfig(text_column, label_column, _names(flag)),
-    )
+    targets = [target] if compare is None else [target, compare]
+    columns = DataConfig(text_column, label_column, _names(flag))
     return auditing.audit(targets, data, Path(out), columns, config, labels, address)

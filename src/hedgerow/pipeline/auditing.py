@@ -1,15 +1,13 @@
 """An audit: check the targets, sample the examples, attack them on Ray, and write the report."""
 
-import hashlib
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import ray
-from ray import cloudpickle
 from ray.util import ActorPool
 
 from hedgerow.actors.auditor import Auditor
@@ -18,51 +16,18 @@ from hedgerow.attacks.report import PAGE, SUMMARY, Audited, write_report
 from hedgerow.attacks.resources import pretrained
 from hedgerow.attacks.scoring import Attempt, Example
 from hedgerow.attacks.summary import summarise
-from hedgerow.attacks.targets import BlackBox, Scorer, endpoint, hub_classifier
+from hedgerow.attacks.targets import BlackBox
 from hedgerow.attacks.victim import Background
 from hedgerow.cluster.session import session
 from hedgerow.cluster.workspace import Workspace, fingerprint, workspace
 from hedgerow.config import AuditConfig, DataConfig, require
 from hedgerow.data.labelled import Labelled, classes_of, read_labelled
 from hedgerow.data.split import equal_sample
-from hedgerow.errors import UserError, first_line
+from hedgerow.pipeline.targets import Target, TargetLike, open_target
 from hedgerow.progress import say, track
-from hedgerow.runtime.bundle import open_bundle
 
 TOGETHER = 8  # examples whose queries are batched, and the unit of resuming
 BACKGROUND_TEXTS = 100  # of each class
-TargetLike = str | Path | Scorer
-
-
-@dataclass(frozen=True)
-class Target:
-    name: str
-    labels: tuple[str, ...]
-    flag: tuple[str, ...]
-    shipped: BlackBox | Mapping[str, bytes]
-    identity: str  # an interrupted audit resumes only on the same target
-
-
-def _open(target: TargetLike, labels: Sequence[str]) -> Target:
-    if callable(target):
-        box = BlackBox(getattr(target, "__name__", type(target).__name__), tuple(labels), target)
-    elif str(target).startswith(("http://", "https://")):
-        box = endpoint(str(target))
-    elif (path := Path(target)).exists() and not (path / "config.json").exists():
-        bundle = open_bundle(path)
-        return Target(
-            bundle.path.name, bundle.labels, tuple(bundle.manifest["flag"]), bundle.contents(), bundle.name
-        )
-    else:
-        box = hub_classifier(str(target))
-    try:
-        identity = box.name if box.repeatable else hashlib.sha256(cloudpickle.dumps(box)).hexdigest()
-    except Exception as error:
-        raise UserError(
-            f"{box.name} cannot be sent to Ray's workers ({first_line(error)}): create what it "
-            "needs inside it."
-        ) from error
-    return Target(box.name, box.labels, (), box, identity)
 
 
 def _attempts(
@@ -100,10 +65,8 @@ def _audit_one(
 ) -> Audited:
     own = classes_of(data.labels, data.names, "")
     rows, spare = equal_sample(own, config.examples, config.seed)  # the same for every target
-    gold, flagged = (
-        classes_of(data.labels, target.labels, ""),
-        tuple(map(int, classes_of(flag, target.labels, ""))),
-    )
+    gold = classes_of(data.labels, target.labels, "")
+    flagged = tuple(map(int, classes_of(flag, target.labels, "")))
     others = np.concatenate([spare, rows])
     by_class = [
         [data.texts[row] for row in others[gold[others] == c][:BACKGROUND_TEXTS]]
@@ -138,7 +101,7 @@ def audit(
         config.examples >= len(data.names),
         f"--examples must be at least {len(data.names)}, one for each label.",
     )
-    targets = [_open(target, labels or data.names) for target in given]
+    targets = [open_target(target, labels or data.names) for target in given]
     flag = tuple(dict.fromkeys(columns.flag or next((target.flag for target in targets if target.flag), ())))
     for target in targets:
         classes_of(data.labels, target.labels, f"{source} has a label that {target.name} lacks:")
@@ -148,10 +111,9 @@ def audit(
             f"{target.name} needs at least one label that is not flagged.",
         )
         require(len(target.labels) > 1, f"{target.name} has only one label, so there is nothing to evade.")
+    # Fetched now, so that a failure is one sentence and not an error for every example.
     for model in {model for name in config.attacks for model in ATTACKS[name].models}:
-        pretrained(
-            *model
-        )  # fetched now, so that a failure is one sentence and not an error for every example
+        pretrained(*model)
     with workspace(out.resolve()) as work, session(address):
         audits = [_audit_one(target, data, flag, config, work) for target in targets]
         whole = {**audits[0].summary, "settings": {**asdict(config), "attacks": list(config.attacks)}}

@@ -11,7 +11,7 @@ from hedgerow.config import DataConfig, require
 from hedgerow.data.labelled import classes_of, read_labelled
 from hedgerow.export.running import in_onnx_runtime
 from hedgerow.metrics import Floats
-from hedgerow.pipeline.packaging import find_origin
+from hedgerow.pipeline.origin import find_origin
 from hedgerow.progress import say
 from hedgerow.runtime.bundle import Bundle
 from hedgerow.runtime.classifier import Classifier

@@ -9,8 +9,9 @@ import numpy as np
 from hedgerow.config import LADDER, VERSIONS, BuildConfig
 from hedgerow.swarm.search import RULES, SwarmConfig
 from hedgerow.training.examples import BATCH
+from hedgerow.training.fitting import fit
 from hedgerow.training.loop import best_device
-from hedgerow.training.objective import Task, fit
+from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model
 
 REFERENCE_ROWS = 8000  # the steps below suit this many rows, and grow with their square root

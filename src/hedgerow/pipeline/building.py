@@ -9,7 +9,7 @@ from hedgerow.actors.subpopulation import on_actors, start_hosts
 from hedgerow.cluster.session import session
 from hedgerow.cluster.workspace import Workspace, fingerprint, workspace
 from hedgerow.compression.rounds import Round, Rung, compress_round
-from hedgerow.config import LADDER, BuildConfig, require
+from hedgerow.config import LADDER, SPARSITY, BuildConfig, require
 from hedgerow.data.table import Source
 from hedgerow.metrics import quality
 from hedgerow.pipeline.budget import PARTICLES, Budget, plan_budget
@@ -19,7 +19,7 @@ from hedgerow.pipeline.stages import announce, stage
 from hedgerow.progress import duration, say
 from hedgerow.training.dense import Dense, train_dense
 from hedgerow.training.judging import Gate
-from hedgerow.training.objective import Task
+from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model
 from hedgerow.tune.sweep import Sweep
 
@@ -60,13 +60,7 @@ def climb(
     pinned = config.compression.rates
     for rate in sorted(set(pinned or LADDER) - {0}):
         weights = int(dense.model.block_weights * (1 - rate / 100))
-        plan = Round(
-            rate,
-            weights,
-            config.compression.sparsity,
-            budget.swarm(rate, config.seed),
-            budget.rung_steps(rate),
-        )
+        plan = Round(rate, weights, SPARSITY, budget.swarm(rate, config.seed), budget.rung_steps(rate))
         below, key = rungs[key].model, fingerprint(key, plan)
         rung = work.once(
             f"rung-{key}", partial(stage, compress_round, below, shared, plan, partial(on_actors, hosts))
@@ -74,8 +68,8 @@ def climb(
         verdicts = rung.logits.argmax(1)
         rolled_back = not pinned and gate.hopeless(verdicts, LADDER_SLACK)
         say(
-            f"{rate}% cut: macro F1 {-gate.drop(verdicts):+.1f} points seen, "
-            f"{-gate.cautious_drop(verdicts):+.1f} to be safe, "
+            f"{rate}% cut: macro F1 {-gate.drop(verdicts):+z.1f} points seen, "
+            f"{-gate.cautious_drop(verdicts):+z.1f} to be safe, "
             f"{'rolled back' if rolled_back else 'kept'}."
         )
         if rolled_back:

@@ -37,7 +37,7 @@ def summary_note(manifest: Manifest) -> str:
     return (
         f"On {together['validation_texts']} validation texts the bundle's macro F1 differs from the "
         "dense model's by "
-        f"{0 - together['drop']:+.1f} points (95% interval {0 - high:+.1f} to {0 - low:+.1f}). "
+        f"{-together['drop']:+z.1f} points (95% interval {-high:+z.1f} to {-low:+z.1f}). "
         + (f"That misses --max-drop {allowed:g} by {miss:.1f}. " if miss > 0 else "")
         + f"{together['close_calls']:.0%} of them are close calls, which every version scores."
     )

@@ -2,18 +2,19 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from hedgerow.cluster.workspace import Workspace, work_folder
+from hedgerow.cluster.workspace import Workspace
 from hedgerow.compression.rounds import Rung
 from hedgerow.config import BuildConfig
 from hedgerow.export.exporter import embeddings_file
 from hedgerow.metrics import Ints, drop_interval, quality
 from hedgerow.pipeline.budget import Budget
 from hedgerow.pipeline.card import model_card, sweep_plot
-from hedgerow.runtime.bundle import CARD, EMBEDDINGS, PLOT, TOKENIZER, Bundle, open_bundle, write_bundle
+from hedgerow.pipeline.origin import Origin, origin_name
+from hedgerow.runtime.bundle import CARD, EMBEDDINGS, PLOT, TOKENIZER, open_bundle, write_bundle
 from hedgerow.runtime.settings import Settings
 from hedgerow.runtime.tokens import first_windows
 from hedgerow.training.dense import Dense
@@ -43,35 +44,14 @@ def _describe(candidate: Candidate, gate: Gate) -> dict[str, Any]:
 
 
 def _describe_dense(dense: Dense, gate: Gate) -> dict[str, Any]:
-    ids, start = (
-        first_windows(dense.task.tokenizer, dense.task.validation.texts[:: max(1, len(gate.truth) // 128)]),
-        time.process_time(),
-    )
+    ids = first_windows(dense.task.tokenizer, dense.task.validation.texts[:: max(1, len(gate.truth) // 128)])
+    start = time.process_time()
     infer(dense.model, ids, exact=True)
     return {
         "bytes": sum(tensor.nbytes for tensor in dense.model.state_dict().values()),
         "texts_per_core_second": len(ids) / (time.process_time() - start),
         **_figures(gate, gate.dense),
     }
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What `build --from` starts from. It stays in the work folder, since it holds the training texts."""
-
-    config: BuildConfig
-    budget: Budget
-    dense: Dense
-    versions: list[Rung]
-
-
-def origin_name(bundle: Bundle) -> str:
-    return f"origin-{bundle.manifest['sha256'][:16]}"
-
-
-def find_origin(bundle: Bundle) -> Origin | None:
-    store, name = Workspace(work_folder(bundle.path)), origin_name(bundle)
-    return store.load(name) if store.has(name) else None
 
 
 def package(
@@ -87,7 +67,7 @@ def package(
     settings: Settings | None = None,
 ) -> None:
     task, names = dense.task, [f"v{n + 1}" for n in range(len(choice.versions))]
-    recorded = asdict(config)
+    recorded, embeddings = asdict(config), embeddings_file(dense.model)
     # A bundle travels, and the builder's folders are nobody else's business.
     recorded["base"] = Path(config.base).resolve().name if Path(config.base).is_dir() else config.base
     recorded["data"]["validation"] = config.data.validation and Path(config.data.validation).name
@@ -105,8 +85,7 @@ def package(
             "drop": gate.drop(choice.verdicts.classes),
             "drop_interval": drop_interval(gate.truth, gate.dense, choice.verdicts.classes, gate.classes),
             "close_calls": float(choice.verdicts.close.mean()),
-            "bytes": len(embeddings := embeddings_file(dense.model))
-            + sum(len(v.exported.file) for v in choice.versions),
+            "bytes": len(embeddings) + sum(len(v.exported.file) for v in choice.versions),
             **_figures(gate, choice.verdicts.classes),
         },
         "sweep": [_describe(candidate, gate) for candidate in tried],

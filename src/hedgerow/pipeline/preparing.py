@@ -15,7 +15,7 @@ from hedgerow.export.parity import check_exportable
 from hedgerow.progress import say
 from hedgerow.training.examples import Examples
 from hedgerow.training.families import Base, load_base
-from hedgerow.training.objective import Task
+from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model, Transformer
 from hedgerow.umps.characters import valid_unicode
 from hedgerow.umps.cleaner import Umps, vocabulary

@@ -17,13 +17,14 @@ from hedgerow.data.split import text_key, validation_split
 from hedgerow.data.table import Source
 from hedgerow.errors import UserError
 from hedgerow.metrics import Ints
-from hedgerow.pipeline.packaging import find_origin, origin_name, package
+from hedgerow.pipeline.origin import find_origin, origin_name
+from hedgerow.pipeline.packaging import package
 from hedgerow.pipeline.stages import announce, stage
 from hedgerow.runtime.bundle import Bundle, open_bundle
 from hedgerow.runtime.classifier import Classifier
 from hedgerow.training.dense import train_dense
 from hedgerow.training.examples import Examples, class_repeats
-from hedgerow.training.objective import Task
+from hedgerow.training.task import Task
 from hedgerow.tune.sweep import Sweep
 from hedgerow.umps import Umps
 

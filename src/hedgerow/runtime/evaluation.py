@@ -55,23 +55,14 @@ def _by_length(texts: Sequence[str], flagged: np.ndarray, caught: np.ndarray) ->
 def evaluate(
     classifier: Classifier, texts: Sequence[str], truth: Ints, false_positive_rate: float, seed: int
 ) -> dict[str, Any]:
-    rng, versions, classes = (
-        np.random.default_rng(seed),
-        range(len(classifier.versions)),
-        len(classifier.labels),
-    )
-    starts = range(0, len(texts), CHUNK)
-    parts = (
-        np.stack(
-            list(
-                classifier.logits(
-                    dict.fromkeys(versions, classifier.read(texts[s : s + CHUNK])), rng, DRAWS
-                ).values()
-            )
-        )
-        for s in track(starts, len(starts), "batches")
-    )
-    logits = np.concatenate(list(parts), 1)
+    rng, classes = np.random.default_rng(seed), len(classifier.labels)
+    versions, starts = range(len(classifier.versions)), range(0, len(texts), CHUNK)
+
+    def by_every_version(start: int) -> Floats:
+        asked = dict.fromkeys(versions, classifier.read(texts[start : start + CHUNK]))
+        return np.stack(list(classifier.logits(asked, rng, DRAWS).values()))
+
+    logits = np.concatenate(list(map(by_every_version, track(starts, len(starts), "batches"))), 1)
     served, *resent = (replay(logits, classifier.routing, rng) for _ in range(RESENDS))
     figures = asdict(quality(truth, served.classes, classes))
     per_class = {key: figures.pop(key) for key in ("precision", "recall", "f1", "support")}

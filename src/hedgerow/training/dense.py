@@ -6,10 +6,12 @@ import numpy as np
 import torch
 
 from hedgerow.metrics import Floats
+from hedgerow.training.fitting import fit
 from hedgerow.training.judging import Gate, whole_text_logits
 from hedgerow.training.loop import best_device
-from hedgerow.training.objective import Task, attack, fit
+from hedgerow.training.objective import attack
 from hedgerow.training.splicing import splice
+from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model
 
 ATTACKED_TEXTS = 256

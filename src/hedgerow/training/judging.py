@@ -9,7 +9,7 @@ import numpy as np
 from hedgerow.metrics import Floats, Ints, best_temperature, expected_macro_f1, quality, softmax
 from hedgerow.runtime.tokens import per_text, tokenize
 from hedgerow.training.examples import infer
-from hedgerow.training.objective import Task
+from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model
 
 RECALL_CAP = 0.1

@@ -1,43 +1,26 @@
 """What the classifier is trained on: labels, the dense model's outputs, and edited texts."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 import torch
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Encoding
 from torch import Tensor
 from torch.nn import functional as F
 
 from hedgerow.runtime.tokens import first_windows
 from hedgerow.training.adversary import Adversary
 from hedgerow.training.examples import BATCH, Examples, batches, embed
-from hedgerow.training.loop import mixed_precision, train
+from hedgerow.training.loop import mixed_precision
+from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model
 
-STEP_SIZE = 0.05  # over the hidden size: wider models want lower learning rates
 TEMPERATURE = 2.0
 FEATURE_WEIGHT = 0.5
-WORD_STEP_SIZE = 0.012  # of the spread of the word vectors
 EDITED_WEIGHT, SPLICED_WEIGHT = 1.5, 1.5
 CONSISTENCY = 0.4  # the share of an edited text's target that is the clean text's own prediction
 PADDED_SHARE = 0.15  # of the batches, where there are flagged labels to hide
-
-
-@dataclass(frozen=True)
-class Task:
-    """What every stage of a build works from."""
-
-    train: Examples
-    validation: Examples
-    tokenizer: Tokenizer
-    labels: tuple[str, ...]
-    flagged: tuple[int, ...]
-    vocabulary: tuple[str, ...]
-    seed: int
-    adversarial: bool = True  # whether edited texts are learnt too
-    spliced: Examples | None = None  # texts that only the dense model has labelled
 
 
 def imitation(features: Tensor, logits: Tensor, examples: Examples) -> Tensor:
@@ -122,44 +105,4 @@ def attack(model: Model, task: Task, examples: Examples) -> Examples:
     groups = np.split(order, range(BATCH, len(order), BATCH))
     return Examples(
         [text for rows in groups for text in objective.attack(examples.take(rows))], examples.classes[order]
-    )
-
-
-def learn(
-    model: Model,
-    losses: Callable[[Examples], Iterable[Tensor]],
-    examples: Examples,
-    steps: int,
-    name: str,
-    *,
-    seed: int,
-    pace: float = 1.0,
-    learn_words: bool = False,
-) -> None:
-    """Train in place on any losses, with zeros frozen, at learning rates that suit the model."""
-    learning_rate = pace * STEP_SIZE / model.words.shape[1]
-    stream = batches(examples, np.random.default_rng(seed))
-    words = [(model.words, pace * WORD_STEP_SIZE * float(model.words.std()))] if learn_words else []
-    model.words.requires_grad_(learn_words)
-    train(model, losses, stream, steps, learning_rate, sparse=model.matrices, faster=words, name=name)
-    model.words.requires_grad_(False)
-
-
-def fit(
-    model: Model,
-    task: Task,
-    examples: Examples,
-    steps: int,
-    name: str,
-    *,
-    seed: int,
-    pace: float = 1.0,
-    clean_steps: int = 0,
-    learn_words: bool = False,
-) -> Examples:
-    """Learn the `Objective`. Returns the last texts that the adversary made."""
-    objective = Objective(model, task, seed, clean_steps)
-    learn(model, objective, examples, steps, name, seed=seed, pace=pace, learn_words=learn_words)
-    return Examples(
-        [text for text, _ in objective.recent], np.array([c for _, c in objective.recent], np.int64)
     )

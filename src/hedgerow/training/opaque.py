@@ -21,9 +21,8 @@ class Opaque(nn.Module):
         super().__init__()
         table = source.get_input_embeddings()
         self.register_buffer("words", table(torch.arange(table.num_embeddings)).detach())
-        table.weight = nn.Parameter(
-            table.weight[:1].clone(), requires_grad=False
-        )  # vectors come from outside
+        # Word vectors come from outside, so the source need not keep its table.
+        table.weight = nn.Parameter(table.weight[:1].clone(), requires_grad=False)
         self.last = [name for name, layer in source.named_modules() if isinstance(layer, nn.Linear)][-1]
         last = source.get_submodule(self.last).requires_grad_(False)
         self.classifier = nn.Linear(last.in_features, last.out_features)

@@ -31,15 +31,9 @@ def _decode(match: re.Match[str]) -> str:
 
 
 def _joiner(match: re.Match[str]) -> str:
-    before, after = (
-        match.string[match.start() - 1 : match.start()],
-        match.string[match.end() : match.end() + 1],
-    )
-    return (
-        ""
-        if any(c.lower() != c.upper() and not "\u2100" <= c < "\u2500" for c in before + after)
-        else match[0]
-    )
+    start, end = match.span()
+    beside = match.string[start - 1 : start] + match.string[end : end + 1]
+    return "" if any(c.lower() != c.upper() and not "\u2100" <= c < "\u2500" for c in beside) else match[0]
 
 
 def valid_unicode(text: str) -> str:

@@ -1,0 +1,160 @@
+"""The commands and their options. Nothing heavy is imported here."""
+
+import argparse
+from pathlib import Path
+from typing import NoReturn
+
+from hedgerow.config import API_KEY, DEFAULT_BASE, AuditConfig, CompressionConfig
+from hedgerow.errors import UserError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message} (see {self.prog} --help).")
+
+
+def percentages(text: str) -> list[int]:
+    return [int(part.strip().removesuffix("%")) for part in text.split(",")]
+
+
+def command_line() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="hedgerow", description="Build, serve and audit text classifiers that are hard to evade."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, *positionals: str) -> argparse.ArgumentParser:
+        helps = {
+            "bundle": "a folder that `hedgerow build` wrote",
+            "data": "labelled texts: CSV, TSV, JSON Lines, Parquet or xlsx",
+            "file": "a table of texts, or - for one text a line on standard input",
+            "target": "a bundle, the URL of a /predict endpoint, or a Hugging Face classifier",
+        }
+        own = commands.add_parser(name, help=purpose, description=purpose)
+        for positional in positionals:
+            own.add_argument(positional, metavar=positional.upper(), help=helps[positional])
+        if {"data", "file"} & set(positionals):
+            own.add_argument("--text-column", metavar="C", help="found by itself when only one makes sense")
+            own.add_argument("--json", action="store_true", help="write JSON")
+        if "data" in positionals:
+            own.add_argument("--label-column", metavar="C", help="likewise")
+        if "file" in positionals:
+            own.add_argument(
+                "--out",
+                type=Path,
+                metavar="PATH",
+                help="a .csv, .jsonl or .parquet file (default: CSV on stdout)",
+            )
+        if name in ("build", "predict", "evaluate", "audit"):
+            own.add_argument("--seed", type=int, default=0, metavar="N")
+        if name in ("build", "audit"):
+            own.add_argument(
+                "--flag",
+                default="",
+                metavar="LABELS",
+                help="the labels that evaders try to avoid, such as spam",
+            )
+        if name in ("build", "audit", "serve"):
+            own.add_argument(
+                "--address", metavar="RAY", help="a Ray cluster to join (default: a private one)"
+            )
+        return own
+
+    build = command("build", "train, compress and export a classifier", "data")
+    build.add_argument("--out", required=True, metavar="BUNDLE", help="the folder to write")
+    build.add_argument(
+        "--base", default=DEFAULT_BASE, metavar="MODEL", help="a hub name or a folder (default: %(default)s)"
+    )
+    build.add_argument(
+        "--rates",
+        type=percentages,
+        metavar="30,50,65",
+        help="percentages to cut (default: as many as --max-drop allows)",
+    )
+    build.add_argument(
+        "--max-drop",
+        type=float,
+        default=CompressionConfig.max_drop,
+        metavar="POINTS",
+        help="macro F1 that cutting may cost (default: %(default)g)",
+    )
+    build.add_argument("--validation", metavar="FILE", help="your own validation split")
+    build.add_argument("--minutes", type=float, metavar="N", help="train less, to finish in about this time")
+    build.add_argument("--plain", action="store_true", help="only fine-tune, with no defence, for comparison")
+    build.add_argument(
+        "--hot-fix",
+        action="store_true",
+        help="keep a fine-tuned --base frozen, and only add UMPS and SME heads",
+    )
+    build.add_argument(
+        "--from",
+        dest="from_bundle",
+        metavar="BUNDLE",
+        help="teach this bundle the rows of DATA, replaying its old ones",
+    )
+
+    command("predict", "label each text of a file", "bundle", "file")
+    evaluate = command("evaluate", "accuracy and F1, per class and per version", "bundle", "data")
+    evaluate.add_argument(
+        "--false-positive-rate",
+        type=float,
+        default=0.01,
+        metavar="R",
+        help="at which to give each label's threshold (default: %(default)s)",
+    )
+    evaluate.add_argument(
+        "--set-threshold", metavar="LABEL", help="store that label's threshold in the bundle"
+    )
+
+    audit = command("audit", "attack a classifier and report how easily it is evaded", "target", "data")
+    audit.add_argument("--out", required=True, metavar="DIR", help="the folder for the report")
+    audit.add_argument("--compare", metavar="OTHER", help="a second target for the same report")
+    audit.add_argument(
+        "--attacks",
+        default=",".join(AuditConfig.attacks),
+        metavar="A,B",
+        help="or all (default: %(default)s)",
+    )
+    audit.add_argument(
+        "--examples", type=int, default=AuditConfig.examples, metavar="N", help="default: %(default)s"
+    )
+    audit.add_argument(
+        "--budget",
+        type=float,
+        default=AuditConfig.budget,
+        metavar="SHARE",
+        help="of the words that may change (default: %(default)s)",
+    )
+    audit.add_argument(
+        "--queries",
+        type=int,
+        default=AuditConfig.queries,
+        metavar="N",
+        help="texts that one search may try (default: %(default)s)",
+    )
+    audit.add_argument(
+        "--fail-under",
+        type=float,
+        metavar="X",
+        help="exit with 1 if the worst-case recall, averaged over classes, is lower",
+    )
+
+    serve = command("serve", "answer over HTTP", "bundle")
+    serve.add_argument("--host", default="127.0.0.1", metavar="H", help="default: %(default)s")
+    serve.add_argument("--port", type=int, default=8000, metavar="P", help="default: %(default)s")
+    serve.add_argument(
+        "--no-key", action="store_true", help=f"allow listening beyond loopback with no {API_KEY}"
+    )
+    serve.add_argument("--labels-only", action="store_true", help="give no scores, which guide most attacks")
+
+    swap = command("swap", "change the bundle of a running server, with no failed request")
+    swap.add_argument("bundle", nargs="?", metavar="BUNDLE", help="the bundle to serve from now on")
+    swap.add_argument("--back", action="store_true", help="return to the bundle served before")
+    swap.add_argument("--port", type=int, metavar="P", help="the server's, if you run several")
+    swap.add_argument("--address", metavar="RAY", help="the cluster, for a server that Serve's tools started")
+
+    command("bench", "speed on this machine, beside the dense model", "bundle", "data")
+
+    clean = command("clean", "show what UMPS makes of each text", "file")
+    clean.add_argument("--bundle", help="use this bundle's vocabulary and settings")
+    return parser

@@ -1,0 +1,55 @@
+"""Training a classifier: its batches and its learning rates."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from torch import Tensor
+
+from hedgerow.training.examples import Examples, batches
+from hedgerow.training.loop import train
+from hedgerow.training.objective import Objective
+from hedgerow.training.task import Task
+from hedgerow.training.transformer import Model
+
+STEP_SIZE = 0.05  # over the hidden size: wider models want lower learning rates
+WORD_STEP_SIZE = 0.012  # of the spread of the word vectors
+
+
+def learn(
+    model: Model,
+    losses: Callable[[Examples], Iterable[Tensor]],
+    examples: Examples,
+    steps: int,
+    name: str,
+    *,
+    seed: int,
+    pace: float = 1.0,
+    learn_words: bool = False,
+) -> None:
+    """Train in place on any losses, with zeros frozen, at learning rates that suit the model."""
+    learning_rate = pace * STEP_SIZE / model.words.shape[1]
+    stream = batches(examples, np.random.default_rng(seed))
+    words = [(model.words, pace * WORD_STEP_SIZE * float(model.words.std()))] if learn_words else []
+    model.words.requires_grad_(learn_words)
+    train(model, losses, stream, steps, learning_rate, sparse=model.matrices, faster=words, name=name)
+    model.words.requires_grad_(False)
+
+
+def fit(
+    model: Model,
+    task: Task,
+    examples: Examples,
+    steps: int,
+    name: str,
+    *,
+    seed: int,
+    pace: float = 1.0,
+    clean_steps: int = 0,
+    learn_words: bool = False,
+) -> Examples:
+    """Learn the `Objective`. Returns the last texts that the adversary made."""
+    objective = Objective(model, task, seed, clean_steps)
+    learn(model, objective, examples, steps, name, seed=seed, pace=pace, learn_words=learn_words)
+    return Examples(
+        [text for text, _ in objective.recent], np.array([c for _, c in objective.recent], np.int64)
+    )

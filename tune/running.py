@@ -1,0 +1,98 @@
+"""Running a wave of trials under Ray Tune."""
+
+import os
+import pickle
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import ray
+import torch
+from ray import tune
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from hedgerow.cluster.nodes import largest_node, working_nodes
+from hedgerow.cluster.workspace import Workspace, fingerprint
+from hedgerow.metrics import Ints, quality
+from hedgerow.progress import say
+from hedgerow.training.judging import Gate
+from hedgerow.tune.trial import Trial, run_trial
+
+# The task, the attacked validation texts, the gate, and whether a trial may stop early.
+Shared = tuple[ray.ObjectRef, list[str], Gate, bool]
+TUNE_ENVIRONMENT = {
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_WARN_EXCESSIVE_EXPERIMENT_CHECKPOINT_SYNC_THRESHOLD_S": "0",
+}
+
+
+def _trainable(config: dict[str, Any], jobs: Mapping[str, Any], shared: Shared, shelf: Any) -> None:
+    torch.set_num_threads(int(tune.get_context().get_trial_resources().required_resources["CPU"]))
+    task, attacked, gate, may_stop = shared
+    trial, model = jobs[config["name"]]
+
+    def report(verdicts: Ints, **more: float) -> None:
+        macro_f1 = quality(gate.truth, verdicts, gate.classes).macro_f1
+        tune.report({"rate": trial.rate, "macro_f1": macro_f1, "drop": gate.drop(verdicts), **more})
+
+    def go_on(verdicts: Ints) -> bool:
+        # A trial is judged against the dense model. Against each other, high rates would always lose.
+        stop = may_stop and gate.hopeless(verdicts)
+        report(verdicts, stopped=stop)
+        return not stop
+
+    candidate = run_trial(ray.get(model), ray.get(task), attacked, trial, go_on)
+    ray.get(shelf.write.remote(config["name"], pickle.dumps(candidate)))  # so the actor needs no torch
+    if candidate:
+        exported = candidate.exported
+        report(candidate.verdicts, latency_ms=1000 * exported.seconds, size_mb=len(exported.file) / 1e6)
+
+
+class _Narrator(tune.Callback):
+    def on_trial_result(
+        self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any
+    ) -> None:
+        line = f"Trial at {result['rate']}%: macro F1 {result['macro_f1']:.3f}"
+        if "size_mb" in result:
+            say(f"{line}, {result['latency_ms']:.2f} ms a text, {result['size_mb']:.1f} MB.")
+        elif result["stopped"]:
+            say(f"{line}, too far below the dense model: stopped early.")
+
+
+def run_on_tune(jobs: Mapping[str, tuple[Trial, ray.ObjectRef]], shared: Shared, folder: Path) -> None:
+    """Each job is a trial and its model. Its result is stored in `folder` under the job's name.
+
+    Trials hand their results to an actor on the driver's node, so no shared disk is needed.
+    """
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    shelf = ray.remote(Workspace).options(num_cpus=0, scheduling_strategy=here).remote(folder)
+    trainable = tune.with_parameters(_trainable, jobs=jobs, shared=shared, shelf=shelf)
+    trials = {name: trial for name, (trial, _) in jobs.items()}
+    (gpus, _), cpus = largest_node(), [cpus for _, cpus in working_nodes().values()]
+    # A trial that fits the smallest node can start again on any other.
+    each = min([sum(cpus) // len(trials), *cpus])
+    resources = {"cpu": max(1, each), "gpu": gpus / 2}
+
+    def title(trial: Any) -> str:
+        own = trials[trial.config["name"]]
+        return f"rate{own.rate}-part{own.part + 1}-{trial.trial_id}"
+
+    with mock.patch.dict(os.environ, TUNE_ENVIRONMENT):
+        results = tune.Tuner(
+            tune.with_resources(trainable, resources),
+            param_space={"name": tune.grid_search(list(trials))},
+            tune_config=tune.TuneConfig(
+                reuse_actors=True, trial_name_creator=title, trial_dirname_creator=title
+            ),
+            run_config=tune.RunConfig(
+                name=fingerprint(trials),
+                storage_path=str(folder / "tune"),
+                verbose=0,
+                callbacks=[_Narrator()],
+                failure_config=tune.FailureConfig(max_failures=2),
+            ),
+        ).fit()
+    if results.errors:
+        raise results.errors[0]
