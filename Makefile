@@ -7,7 +7,7 @@ PACKAGES := src actors cluster export serve tune
 FILES := $(shell find $(PACKAGES) -type f -not -path '*__pycache__*' -not -path '*.egg-info*' | sort | cksum | tr ' ' -)
 STAMP := .venv/installed-$(FILES)
 
-.PHONY: install demo lint test test-cluster benchmarks
+.PHONY: install demo lint test test-cluster test-paper benchmarks
 
 install: $(STAMP)
 
@@ -39,6 +39,9 @@ test-cluster: install
 	$(call system,/usr/sbin/sshd,openssh-server openssh-client)
 	$(call system,rsync,rsync)
 	$(BIN)/pytest -m cluster
+
+test-paper: install
+	$(BIN)/pytest -m paper
 
 benchmarks: install
 	$(call system,wrk,wrk)

@@ -1,6 +1,6 @@
 """The audit beside OpenAttack's own loop: the same attacker class, target and examples.
 
-Usage: python benchmarks/audit_speed.py PLAIN_BUNDLE TEST.csv [ATTACK] [EXAMPLES]
+Usage: python -m benchmarks.audit_speed PLAIN_BUNDLE TEST.csv [ATTACK] [EXAMPLES]
 
 A plain bundle makes the work alike, since it has no adaptive attackers. OpenAttack's loop runs as it
 does by default, in one process, on the bundle as `hedgerow.load` gives it. The audit is timed with and
@@ -50,10 +50,8 @@ def main(bundle, test, attack="textbugger", examples=200):
     starting, _ = timed_audit(bundle, test, attack, 2)
     # OpenAttack would also attack texts that are misread already. It is spared those, as the audit is.
     dataset = [{"x": a["original"]} for a in attempts if a["attacker"] == "standard"]
-    loop, start = (
-        OpenAttack.AttackEval(ATTACKERS[attack](), Victim(bundle), tokenizer=Words()),
-        time.perf_counter(),
-    )
+    loop = OpenAttack.AttackEval(ATTACKERS[attack](), Victim(bundle), tokenizer=Words())
+    start = time.perf_counter()
     loop.eval(dataset)
     theirs = time.perf_counter() - start
     print(f"{attack}, {len(dataset)} attacked examples: OpenAttack {theirs:.1f} s, audit {ours:.1f} s")

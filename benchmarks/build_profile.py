@@ -1,6 +1,6 @@
 """Where a build's time goes, and how much of it more nodes could share.
 
-Usage: python benchmarks/build_profile.py TRAIN.csv BUNDLE [BASE]
+Usage: python -m benchmarks.build_profile TRAIN.csv BUNDLE [BASE]
 """
 
 import sys
@@ -25,10 +25,8 @@ def main(data, out, base=DEFAULT_BASE):
     start = time.monotonic()
     with session(dashboard=True) as cluster:
         hedgerow.build(data, out, base=base)
-        whole, tasks = (
-            time.monotonic() - start,
-            list_tasks(f"http://{cluster.dashboard}", detail=True, limit=10_000, timeout=120),
-        )
+        whole = time.monotonic() - start
+        tasks = list_tasks(f"http://{cluster.dashboard}", detail=True, limit=10_000, timeout=120)
     tasks = [task for task in tasks if task.start_time_ms and task.end_time_ms]
     swarm, trials = busy(tasks, ".advance"), busy(tasks, ".train")
     parts = {

@@ -1,6 +1,6 @@
 """Cold starts, a large file, and memory.
 
-Usage: python benchmarks/command_line.py BUNDLE TEXTS.csv [ROWS]  (run peers.py first)
+Usage: python -m benchmarks.command_line BUNDLE TEXTS.csv [ROWS]  (run peers.py first)
 """
 
 import csv
@@ -13,9 +13,9 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from traffic import HEDGEROW, fresh_texts
 
 import hedgerow
+from benchmarks.traffic import HEDGEROW, fresh_texts
 from hedgerow.cluster.workspace import work_folder
 
 RESIDENT = "; import psutil; print(psutil.Process().memory_info().rss // 10**6)"

@@ -1,13 +1,13 @@
 """The accuracy of the dense model that a bundle was cut from, behind the same UMPS.
 
-Usage: python benchmarks/dense_accuracy.py BUNDLE TEST.csv  (needs the bundle's work folder)
+Usage: python -m benchmarks.dense_accuracy BUNDLE TEST.csv  (needs the bundle's work folder)
 """
 
 import sys
 
 from hedgerow.config import DataConfig
 from hedgerow.data.labelled import classes_of, read_labelled
-from hedgerow.pipeline.packaging import find_origin
+from hedgerow.pipeline.origin import find_origin
 from hedgerow.runtime.bundle import open_bundle
 from hedgerow.runtime.classifier import Reader
 from hedgerow.training.judging import whole_text_logits

@@ -1,6 +1,6 @@
 """`hedgerow serve` beside the int8 peer behind FastAPI and behind Ray Serve.
 
-Usage: python benchmarks/http_peers.py BUNDLE TEXTS.csv [SECONDS]  (needs wrk, and peers.py run first)
+Usage: python -m benchmarks.http_peers BUNDLE TEXTS.csv [SECONDS]  (needs wrk, and peers.py run first)
 
 They take turns, and the others are suspended meanwhile. wrk shares the server's cores.
 """
@@ -16,9 +16,8 @@ from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
-from traffic import HEDGEROW, family, fresh_texts, server
-
 import hedgerow
+from benchmarks.traffic import HEDGEROW, family, fresh_texts, server
 from hedgerow.runtime.race import spread, with_spread
 
 ROUNDS, LOADS = 3, {32: 8, 1: 64}  # texts a request, and connections
@@ -61,7 +60,7 @@ def settle(process):
 
 
 def main(bundle, data, seconds=5):
-    peers, texts = [sys.executable, Path(__file__).with_name("http_servers.py")], fresh_texts(data)
+    peers, texts = [sys.executable, "-m", "benchmarks.http_servers"], fresh_texts(data)
     commands = {
         "hedgerow": [HEDGEROW, "serve", bundle, "--port"],
         "int8 behind FastAPI": [*peers, "fastapi", bundle],

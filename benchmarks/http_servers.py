@@ -1,4 +1,4 @@
-"""The HTTP peers. Usage: python benchmarks/http_servers.py fastapi|serve|nothing BUNDLE PORT
+"""The HTTP peers. Usage: python -m benchmarks.http_servers fastapi|serve|nothing BUNDLE PORT
 
 `fastapi` and `serve` run the int8 model that peers.py left in the work folder, with one stream a core.
 `nothing` is a Ray Serve endpoint with default settings that does no work.
@@ -11,8 +11,8 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 from ray import serve
-from stock import in_onnx_runtime, peer
 
+from benchmarks.stock import in_onnx_runtime, peer
 from hedgerow.cluster.session import session
 from hedgerow.cluster.workspace import work_folder
 from hedgerow.metrics import softmax
@@ -58,7 +58,7 @@ def main(kind, bundle, port):
 
         return uvicorn.run(application, port=int(port), log_level="error")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with session(environment={"PYTHONPATH": ":".join([str(Path(__file__).parent), *sys.path])}):
+    with session(environment={"PYTHONPATH": ":".join([str(Path(__file__).parents[1]), *sys.path])}):
         serve.start(http_options={"host": "127.0.0.1", "port": int(port)})
         plain = serve.deployment(Plain, num_replicas=cores()).bind(Path(bundle).resolve())
         serve.run(plain if kind == "serve" else serve.deployment(nothing).bind())

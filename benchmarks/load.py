@@ -1,6 +1,6 @@
 """A server under steady load while a replica is killed and the bundle swapped, and then under too much.
 
-Usage: python benchmarks/load.py BUNDLE OTHER_BUNDLE TEXTS.csv [MINUTES]
+Usage: python -m benchmarks.load BUNDLE OTHER_BUNDLE TEXTS.csv [MINUTES]
 
 Requests are sent on a clock, whether or not earlier ones have been answered.
 """
@@ -15,7 +15,8 @@ from itertools import islice
 import aiohttp
 import numpy as np
 import psutil
-from traffic import HEDGEROW, family, fresh_texts, server
+
+from benchmarks.traffic import HEDGEROW, family, fresh_texts, server
 
 TEXTS_A_REQUEST = 32
 

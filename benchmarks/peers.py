@@ -1,9 +1,10 @@
 """A bundle beside its own dense model in other runtimes, from raw text to verdict.
 
-Usage: python benchmarks/peers.py BUNDLE TEST.csv [--only int8,OpenVINO] [--tokens 500]
+Usage: python -m benchmarks.peers BUNDLE TEST.csv [--only int8,OpenVINO] [--tokens 500] [--record TITLE]
 
 It needs the bundle's work folder, and leaves the peers' files there. Each peer's threads, streams and batch
-size are the fastest on training texts. --tokens joins texts of one label into long ones.
+size are the fastest on training texts. --tokens joins texts of one label into long ones. --record
+replaces the rows with that title in the docs.
 """
 
 import argparse
@@ -11,17 +12,19 @@ from functools import partial
 
 import numpy as np
 import torch
-from stock import at_its_best, in_onnx_runtime, in_openvino, peer
 
 import hedgerow
+from benchmarks.report.pages import record, recorded, result
+from benchmarks.report.tables import markdown
+from benchmarks.stock import at_its_best, in_onnx_runtime, in_openvino, peer
 from hedgerow.cluster.workspace import work_folder
 from hedgerow.config import DataConfig
 from hedgerow.data.labelled import classes_of, read_labelled
 from hedgerow.export.running import in_onnx_runtime as in_our_graph
 from hedgerow.pipeline.benching import as_served, verdicts_of
-from hedgerow.pipeline.packaging import find_origin
+from hedgerow.pipeline.origin import find_origin
 from hedgerow.pretrained import load_pretrained
-from hedgerow.runtime.race import race, with_spread
+from hedgerow.runtime.race import race
 from hedgerow.training.families import LOADERS
 
 
@@ -73,7 +76,7 @@ def long_texts(tokenizer, texts, truth, tokens):
     return joined, np.array(labels)
 
 
-def main(bundle, test, only, tokens):
+def main(bundle, test, only, tokens, title):
     classifier, data = hedgerow.load(bundle).loaded(), read_labelled(test, DataConfig())
     origin, folder = find_origin(classifier.bundle), work_folder(classifier.bundle.path)
     dense, tokenizer = Dense(origin.config.base, origin.dense.model).eval(), classifier.bundle.tokenizer()
@@ -99,10 +102,10 @@ def main(bundle, test, only, tokens):
     models["dense, in our graph"] = in_our_graph(origin.dense.model, origin.dense.task)
     contenders = {name: verdicts_of(logits) for name, logits in models.items()}
     contenders["hedgerow"] = as_served(classifier)
-    print("| | accuracy | texts/s, one at a time | texts/s, batched |\n|---|---|---|---|")
-    for name, own in race(contenders, texts, truth).items():
-        speeds = " | ".join(with_spread(own[way]) for way in ("single", "batched"))
-        print(f"| {name} | {own['accuracy']:.3f} | {speeds} |")
+    figures = {title or classifier.bundle.path.name: race(contenders, texts, truth)}
+    print(markdown("peers", figures))
+    if title:
+        record("peers", result({}, recorded()["peers"] | figures))
 
 
 if __name__ == "__main__":
@@ -111,4 +114,5 @@ if __name__ == "__main__":
     parser.add_argument("test")
     parser.add_argument("--only", default="")
     parser.add_argument("--tokens", type=int)
+    parser.add_argument("--record", dest="title")
     main(**vars(parser.parse_args()))

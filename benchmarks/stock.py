@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from hedgerow.runtime.tokens import first_windows, pad
+from hedgerow.runtime.tokens import first_windows, packs, pad
 from hedgerow.runtime.version import cores, onnxruntime
 
 BATCH_TOKENS = (256, 1024)
@@ -41,23 +41,13 @@ def in_openvino(path, threads):
     return logits
 
 
-def by_length(ids, tokens):
-    batch = []
-    for row in sorted(range(len(ids)), key=lambda row: -len(ids[row])):
-        if batch and len(ids[batch[0]]) * (len(batch) + 1) > tokens:
-            yield batch
-            batch = []
-        batch.append(row)
-    yield batch
-
-
 def peer(tokenizer, logits, streams, tokens):
     """From texts to logits."""
     pool = ThreadPoolExecutor(streams)
 
     def predict(texts):
         ids = first_windows(tokenizer, texts)
-        batches = list(by_length(ids, tokens))
+        batches = list(packs(ids, tokens))
         answers = (pool.map if len(batches) > 1 else map)(
             lambda rows: logits(*pad([ids[row] for row in rows])), batches
         )

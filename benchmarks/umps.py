@@ -1,6 +1,6 @@
 """UMPS on its own: disguises restored, honest texts changed, and speed on unseen text.
 
-Usage: python benchmarks/umps.py DATA_FOLDER [train|test] [--show]
+Usage: python -m benchmarks.umps DATA_FOLDER [train|test] [--show]
 """
 
 import csv

@@ -1,6 +1,6 @@
 """Whether CPUs without VNNI give the same verdicts.
 
-Usage: python benchmarks/without_vnni.py BUNDLE TEXTS.csv [COUNT]  (needs qemu-user)
+Usage: python -m benchmarks.without_vnni BUNDLE TEXTS.csv [COUNT]  (needs qemu-user)
 """
 
 import json

@@ -1,23 +1,22 @@
-"""What the swarm earns: other ways to choose one cut, with as many evaluations.
+"""What the swarm earns: other ways to choose one cut, the searches with as many evaluations.
 
-Usage: python benchmarks/swarm_cuts.py BUNDLE [RATE]  (needs the bundle's work folder)
-
-It cuts the bundle's largest version to RATE, and gives the distillation loss on validation texts before any
-retraining, for three seeds.
+It cuts a default bundle's largest version further, and gives the distillation loss on validation texts before
+any retraining.
 """
 
-import sys
 from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.paper.baselines.pso import pso
+from benchmarks.paper.baselines.swarm import fly
+from benchmarks.paper.study import origin_of
 from hedgerow.compression.fitness import fitness_on
 from hedgerow.compression.rounds import Round, prepare_search
-from hedgerow.pipeline.packaging import find_origin
-from hedgerow.runtime.bundle import open_bundle
+from hedgerow.config import DEFAULT_BASE, SPARSITY
 from hedgerow.swarm.search import RULES, in_process, minimise
 
-SEEDS, VALIDATION_TEXTS = (1, 2, 3), 400
+VALIDATION_TEXTS = 400
 
 
 def uniform(cut):
@@ -34,21 +33,14 @@ def random_search(loss, first, count, rng):
 
 
 def plain_pso(loss, position, count, rng):
-    """With Clerc and Kennedy's constriction constants."""
-    best, lowest, velocity = position.copy(), np.array(list(map(loss, position))), 0 * position
-    for _ in range(-(-count // len(position)) - 1):
-        pulls = rng.random((2, *position.shape)) * [best - position, best[lowest.argmin()] - position]
-        velocity = 0.7298 * velocity + 1.49618 * pulls.sum(0)
-        position = np.clip(position + velocity, -1, 1)
-        now = np.array(list(map(loss, position)))
-        best[now < lowest], lowest = position[now < lowest], np.minimum(now, lowest)
-    return best[lowest.argmin()]
+    iterations = -(-count // len(position)) - 1
+    return fly(pso, lambda some: np.array(list(map(loss, some))), position, iterations, rng)[-1]
 
 
 def compare(origin, rate, seed, validation):
     dense, swarm, rng = origin.dense, origin.budget.swarm(rate, seed), np.random.default_rng(seed)
     weights = int(dense.model.block_weights * (1 - rate / 100))
-    plan, task = Round(rate, weights, origin.config.compression.sparsity, swarm, 0), dense.task
+    plan, task = Round(rate, weights, SPARSITY, swarm, 0), dense.task
     cut, fitness = prepare_search(origin.versions[0].model, replace(task, seed=seed), plan)
     start, spent = np.zeros(cut.dimensions), []
 
@@ -67,16 +59,10 @@ def compare(origin, rate, seed, validation):
     return {"uniform": even(start, range(1))} | {name: held(p, range(1)) for name, p in found.items()}
 
 
-def main(bundle, rate=75):
-    origin = find_origin(open_bundle(bundle))
+def measure(study, dataset="mr", base=DEFAULT_BASE, rate=75, seeds=3):
+    origin = origin_of(study.bundle(dataset, base))
     task = origin.dense.task
     validation = task.validation.sample(VALIDATION_TEXTS, np.random.default_rng(0))
     validation = validation.taught_by(origin.dense.model, task.tokenizer)
-    runs = [compare(origin, int(rate), seed, validation) for seed in SEEDS]
-    for name in runs[0]:
-        losses = [run[name] for run in runs]
-        print(f"| {name} | {np.mean(losses):.3f} | {', '.join(f'{loss:.3f}' for loss in losses)} |")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    runs = [compare(origin, rate, seed + 1, validation) for seed in range(seeds)]
+    return {name: [run[name] for run in runs] for name in runs[0]}

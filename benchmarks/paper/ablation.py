@@ -1,23 +1,16 @@
-"""What each part of the paper's defence adds (its Table 12), and then UMPS.
+"""Table 12, and then UMPS. Every row comes from a plain build's model, with no adversarial training."""
 
-Usage: python benchmarks/ablation.py PLAIN_BUNDLE TEST.csv OUT [EXAMPLES]  (needs the bundle's work folder)
-
-Every row comes from the plain bundle's own dense model, with no adversarial training. A rerun resumes.
-"""
-
-import json
-import sys
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import ray
 
-import hedgerow
+from benchmarks.paper.study import STRONGEST, origin_of
 from hedgerow.cluster.session import session
 from hedgerow.cluster.workspace import workspace
+from hedgerow.config import DEFAULT_BASE
 from hedgerow.pipeline.building import climb
-from hedgerow.pipeline.packaging import find_origin, package
+from hedgerow.pipeline.packaging import package
 from hedgerow.runtime.bundle import open_bundle
 from hedgerow.runtime.settings import Settings
 from hedgerow.training.dense import train_dense
@@ -25,8 +18,7 @@ from hedgerow.tune.choosing import together
 from hedgerow.tune.trial import Trial, run_trial
 from hedgerow.umps.cleaner import vocabulary
 
-ATTACKS = ("textfooler", "textbugger", "deepwordbug", "pwws")
-RATES = (50, 65, 75)  # those that a default build chooses on movie reviews
+RATES = (30, 50, 65)  # the paper's
 # Whether it has versions, heads and UMPS. All of them route as the paper does.
 ROWS = {
     "SME only": (False, True, False),
@@ -37,7 +29,7 @@ ROWS = {
 
 
 def build_rows(plain, out):
-    origin = find_origin(plain)
+    origin = origin_of(plain)
     config = replace(origin.config, plain=False, compression=replace(origin.config.compression, rates=RATES))
     budget, task = origin.budget, origin.dense.task
     with workspace(out / "ladder") as work:
@@ -77,20 +69,11 @@ def build_rows(plain, out):
             )
 
 
-def main(plain, test, out, examples=200):
-    out = Path(out).resolve()
-    targets = {"plain": plain, **{name: out / name for name in ROWS}}
-    if not all(Path(target).exists() for target in targets.values()):
-        build_rows(open_bundle(plain), out)
-    lines = []
-    for name, target in targets.items():
-        if not (saved := out / f"{name} audit" / "audit.json").exists():
-            hedgerow.audit(target, test, saved.parent, attacks=ATTACKS, examples=int(examples))
-        report = json.loads(saved.read_text())
-        cells = ["{standard:.2f} / {worst_case:.2f}".format(**report["attacks"][a]) for a in ATTACKS]
-        lines.append(f"| {name} | {report['clean_accuracy']:.3f} | {' | '.join(cells)} |")
-    print(f"| | clean | {' | '.join(ATTACKS)} |", "|---" * 6 + "|", *lines, sep="\n")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def measure(study, dataset="mr", base=DEFAULT_BASE, examples=100):
+    plain = study.bundle(dataset, base, plain=True)
+    out = study.work / f"ablation-{plain.name}"
+    if not all((out / name).exists() for name in ROWS):
+        build_rows(plain, out)
+    bundles = {"no defence": plain, **{name: open_bundle(out / name) for name in ROWS}}
+    options = {"attacks": STRONGEST, "examples": examples}
+    return {name: study.audit_bundle(bundle, dataset, **options) for name, bundle in bundles.items()}

@@ -1,0 +1,1 @@
+"""Peers, baselines and the paper's tables. Run each from the repository's root, with `python -m`."""

@@ -1,0 +1,1 @@
+"""The paper's tables and figures, rerun. `python -m benchmarks.paper --help` lists them."""

@@ -1,0 +1,69 @@
+"""What the comparisons share: the data sets, the bundles built from them, audits and checkpoints."""
+
+import json
+from pathlib import Path
+
+import hedgerow
+from hedgerow.cluster.workspace import Workspace, fingerprint, work_folder
+from hedgerow.config import DataConfig, require
+from hedgerow.data.labelled import classes_of, read_labelled
+from hedgerow.pipeline.origin import find_origin
+from hedgerow.progress import say
+from hedgerow.runtime.bundle import open_bundle
+from hedgerow.runtime.classifier import Reader
+from hedgerow.training.examples import Examples
+
+EVERY_DATASET = "mr,hs,cb"
+STRONGEST = ("textfooler", "textbugger", "deepwordbug", "pwws")  # the attacks of Table 8
+
+
+def origin_of(bundle):
+    origin = find_origin(bundle)
+    require(origin is not None, f"{bundle.path} has lost its work folder: delete it, and it is built again.")
+    return origin
+
+
+def ladder_of(bundle):
+    """The dense model and every rung that the build cut, by rate."""
+    store = Workspace(work_folder(bundle.path))
+    rungs = sorted((store.load(path.stem) for path in store.folder.glob("rung-*.pkl")), key=lambda r: r.rate)
+    return {0: origin_of(bundle).dense.model} | {rung.rate: rung.model for rung in rungs}
+
+
+class Study:
+    def __init__(self, data, work):
+        self.data, self.work = data, work.resolve()
+        self.work.mkdir(parents=True, exist_ok=True)
+
+    def file(self, dataset, part):
+        return self.data / dataset / f"{part}.csv"
+
+    def bundle(self, dataset, base, plain=False):
+        """A default build, or one with no defence."""
+        out = self.work / f"{Path(base).name}-{dataset}{'-plain' * plain}"
+        if out.exists():
+            return open_bundle(out)
+        return hedgerow.build(self.file(dataset, "train"), out, base=base, plain=plain)
+
+    def test(self, dataset, bundle, cleaned=True):
+        """With this bundle's classes, and by default as its models meet them."""
+        rows = read_labelled(self.file(dataset, "test"), DataConfig())
+        texts = list(map(Reader(bundle).clean, rows.texts)) if cleaned else rows.texts
+        return Examples(texts, classes_of(rows.labels, bundle.labels, "the test file has a new label:"))
+
+    def once(self, name, inputs, make):
+        """`inputs` are all that the result depends on."""
+        say(f"{name}:")
+        return Workspace(self.work).once(f"{name}-{fingerprint(inputs)}", make)
+
+    def audit(self, name, inputs, target, dataset, **options):
+        """Clean accuracy, and each attack's standard and worst case. `target` makes what is audited."""
+        out = self.work / f"audit-{name}-{fingerprint(inputs, options)}"
+        if not (out / "audit.json").exists():
+            hedgerow.audit(target(), self.file(dataset, "test"), out, **options)
+        report, kept = json.loads((out / "audit.json").read_text()), ("standard", "worst_case", "errors")
+        attacks = {attack: {key: own[key] for key in kept} for attack, own in report["attacks"].items()}
+        return {"clean": report["clean_accuracy"], "attacks": attacks}
+
+    def audit_bundle(self, bundle, dataset, **options):
+        return self.audit(dataset, bundle.name, lambda: bundle.path, dataset, **options)
