@@ -9,7 +9,6 @@ import torch
 import transformers
 from conftest import make_task, reviews, save_base
 
-from benchmarks.paper.baselines import sparsegpt
 from benchmarks.paper.baselines.adaplus import AdaPlus
 from benchmarks.paper.baselines.adp import adp
 from benchmarks.paper.baselines.advt import advt
@@ -128,15 +127,6 @@ def test_scrnn_restores_typos(dense):
         "",
         "The lovely plot",
     ]
-
-
-def test_sparsegpt_keeps_a_layers_output_better_than_magnitude_does():
-    torch.manual_seed(0)
-    x, weight = torch.randn(900, 60) @ torch.randn(60, 300), torch.randn(40, 300)
-    sparsegpt.prune(pruned := weight.clone(), x.T @ x, 0.65)
-    plain = weight * (weight.abs() > weight.abs().quantile(0.65))
-    assert (pruned == 0).float().mean() == pytest.approx(0.65, abs=0.01)
-    assert (x @ (pruned - weight).T).norm() < 0.6 * (x @ (plain - weight).T).norm()
 
 
 def test_three_bits_are_eight_levels_near_the_weights():

@@ -3,7 +3,10 @@ import copy
 import numpy as np
 import pytest
 import torch
+from transformers.pytorch_utils import Conv1D
 
+import hedgerow
+from hedgerow.compression.compensating import compensated, input_grams
 from hedgerow.compression.rounds import Round, compress_round, prepare_search
 from hedgerow.compression.zeroing import zero_smallest
 from hedgerow.metrics import log_loss
@@ -104,3 +107,44 @@ def test_a_version_that_is_only_lucky_on_the_validation_labels_fails_the_gate():
         lucky[np.flatnonzero(kind)[:80]] ^= 1
     assert abs(gate.drop(lucky)) < 0.1 and gate.cautious_drop(lucky) > 3
     assert gate.cautious_drop(gate.dense) == 0
+
+
+def test_compensated_zeros_keep_a_layers_outputs_better_than_the_smallest_weights_do():
+    torch.manual_seed(0)
+    x, weight = torch.randn(900, 60) @ torch.randn(60, 300), torch.randn(40, 300)
+    zeroed, smallest = (
+        compensated(weight, x.T @ x, 0.65),
+        weight * (weight.abs() > weight.abs().quantile(0.65)),
+    )
+    assert (zeroed == 0).float().mean() == pytest.approx(0.65, abs=0.01)
+    assert (x @ (zeroed - weight).T).norm() < 0.6 * (x @ (smallest - weight).T).norm()
+
+
+def test_inputs_are_found_for_linear_layers_of_either_layout_and_for_no_others():
+    layers = torch.nn.Sequential(torch.nn.Linear(4, 6), Conv1D(3, 6), torch.nn.Conv1d(5, 2, 1))
+    x, matrices = torch.randn(7, 5, 4), [layer.weight for layer in layers]
+    grams = input_grams(matrices, lambda: layers(x))
+    assert [use.of(matrices).shape for use in grams] == [(6, 4), (3, 6)]
+    torch.testing.assert_close(next(iter(grams.values())), x.flatten(0, 1).T @ x.flatten(0, 1))
+
+
+def test_compress_spares_small_weights_that_meet_large_inputs():
+    torch.manual_seed(0)
+    scales, layer = torch.tensor([100.0] * 8 + [0.01] * 24), torch.nn.Linear(32, 16)
+    layer.weight.data[:, :8] /= 3
+    batches = [(x := torch.randn(64, 32) * scales, layer(x).detach()) for _ in range(10)]
+    result = hedgerow.compress(
+        layer, lambda m, b: (m(b[0]) - b[1]).square().mean(), batches, steps=0, tolerance=1
+    )
+    assert result.sparsity == pytest.approx(0.65, abs=0.02) and result.loss < 0.01 * batches[0][1].var()
+
+
+def test_later_rounds_of_compress_train_on_later_batches():
+    trained_on = []
+
+    def loss(module, batch):
+        trained_on.extend([batch] * torch.is_grad_enabled())
+        return module(torch.ones(8)).square().mean()
+
+    hedgerow.compress(torch.nn.Linear(8, 8), loss, range(20), validation=[0], steps=4, tolerance=99)
+    assert trained_on == list(range(12))

@@ -42,14 +42,16 @@ class Function:
     optimum: list[float]
     noisy: bool = False  # a search sees it with uniform noise added
 
+    @property
+    def half_range(self):
+        return float(np.mean(np.subtract(self.high, self.low))) / 2
+
     def errors(self, positions, moved_to=None):
         """Above the minimum, at positions in [-1, 1]. With `moved_to`, that position is the optimum."""
-        half = np.subtract(self.high, self.low) / 2
-        x = (
-            self.low + half * (positions + 1)
-            if moved_to is None
-            else self.optimum + half * (positions - moved_to)
-        )
+        if moved_to is None:
+            x = self.low + self.half_range * (positions + 1)
+        else:
+            x = self.optimum + self.half_range * (positions - moved_to)
         return self.value(x) - self.value(np.array([self.optimum]))
 
 

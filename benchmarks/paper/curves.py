@@ -22,12 +22,12 @@ from hedgerow.runtime.tokens import first_windows
 from hedgerow.training.loop import train
 
 INPUTS, HIDDEN, BATCH, SEGMENTS = 32, 8, 128, 4
-SPREADS = (0.1, 0.3, 1.0)
+SPREADS = (0.03, 0.1, 0.3, 1.0)
 GRADIENT_METHODS = {
-    "Adam": (torch.optim.Adam, (0.01, 0.03, 0.1)),
-    "Adagrad": (torch.optim.Adagrad, (0.1, 0.3, 1.0)),
-    "Adadelta": (torch.optim.Adadelta, (3.0, 10.0, 30.0)),
-    "AdaPlus": (AdaPlus, (0.01, 0.03, 0.1)),
+    "Adam": (torch.optim.Adam, (0.03, 0.1, 0.3)),
+    "Adagrad": (torch.optim.Adagrad, (0.3, 1.0, 3.0)),
+    "Adadelta": (torch.optim.Adadelta, (10.0, 30.0, 100.0)),
+    "AdaPlus": (AdaPlus, (0.03, 0.1, 0.3)),
     "Adan": (Adan, (0.03, 0.1, 0.3)),
 }
 

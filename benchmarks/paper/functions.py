@@ -1,10 +1,12 @@
 """Table 9. A shifted function has its optimum moved to a random place, a new one in each run."""
 
+from functools import partial
+
 import numpy as np
 from scipy import stats
 
 from benchmarks.paper.classic import FUNCTIONS
-from benchmarks.paper.swarms import PARTICLES, SWARMS
+from benchmarks.paper.swarms import PARTICLES, SWARMS, as_printed
 from hedgerow.progress import track
 
 SOLVED = 1e-8  # smaller errors tie
@@ -12,6 +14,9 @@ REFERENCES = ("ExPSO, default", "ExPSO, as printed")
 
 
 def median_error(swarm, function, shifted, iterations, seeds):
+    if swarm is as_printed:
+        swarm = partial(swarm, unit=function.half_range)
+
     def reached(seed):
         rng = np.random.default_rng(seed)
         first = rng.uniform(-1, 1, (PARTICLES, len(function.optimum)))

@@ -38,6 +38,11 @@ def expso(constants, losses, first, iterations, seed, segments=1, spread=1.0):
     return [*leaders[1:], best]
 
 
+def as_printed(*arguments, unit=1.0):
+    """Its leap is an absolute length, which would be far too long for a wide function scaled to [-1, 1]."""
+    return expso(replace(PRINTED, unit=unit), *arguments)
+
+
 def rival(rule, losses, first, iterations, seed, segments=1, spread=1.0):
     """It always sees all the segments."""
     rng = np.random.default_rng([seed, 1])
@@ -46,7 +51,7 @@ def rival(rule, losses, first, iterations, seed, segments=1, spread=1.0):
 
 SWARMS = {
     "ExPSO, default": partial(expso, Constants()),
-    "ExPSO, as printed": partial(expso, PRINTED),
+    "ExPSO, as printed": as_printed,
     "PPSO": partial(rival, ppso),
     "FMPSO": partial(rival, fmpso),
     "MSPSO": partial(rival, mspso),

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hedgerow.compression.compensating import compensated, input_grams
 from hedgerow.compression.zeroing import Zeroing
 from hedgerow.config import require
 from hedgerow.progress import say
@@ -19,6 +21,7 @@ from hedgerow.training.loop import train
 from hedgerow.training.opaque import weight_matrices
 
 BatchLoss = Callable[[Any, Any], Tensor]
+WATCHED_BATCHES = 32
 
 
 @dataclass(frozen=True)
@@ -34,26 +37,31 @@ def _mean_loss(module: nn.Module, loss: BatchLoss, batches: Sequence[Any]) -> fl
     return float(np.mean([float(loss(module, batch)) for batch in batches]))
 
 
-def _round(
-    zeroing: Zeroing, loss: BatchLoss, batches: Sequence[Any], steps: int, learning_rate: float, seed: int
-) -> nn.Module:
+def _in_one_part(loss: BatchLoss, module: nn.Module, batch: Any) -> list[Tensor]:
+    return [loss(module, batch)]
+
+
+def _zeroed(zeroing: Zeroing, loss: BatchLoss, batches: Sequence[Any], seed: int) -> nn.Module:
+    """The swarm shares the zeros out among the matrices, and real inputs decide where in each they go."""
+
     def fitness(particle: Array, segments: range) -> float:
         some = [batches[(seed + segment) % len(batches)] for segment in segments]
         return len(some) * _mean_loss(zeroing.apply(particle), loss, some)
 
-    particle, _ = minimise(
-        in_process(fitness), np.zeros(zeroing.dimensions), SwarmConfig(spread=0.5, seed=seed)
-    )
-    module = zeroing.apply(particle)
-    train(
-        module,
-        lambda batch: [loss(module, batch)],
-        cycle(batches),
-        steps,
-        learning_rate,
-        sparse=weight_matrices(module),
-    )
-    return module
+    even, source = np.zeros(zeroing.dimensions), weight_matrices(zeroing.model)
+    found, _ = minimise(in_process(fitness), even, SwarmConfig(spread=0.5, seed=seed))
+    watched = batches[:: -(-len(batches) // WATCHED_BATCHES)]
+    grams = input_grams(source, lambda: _mean_loss(zeroing.model, loss, watched))
+
+    def placed(particle: Array) -> nn.Module:
+        matrices = weight_matrices(module := zeroing.apply(particle))
+        for use, gram in grams.items():
+            share = float(((weight := use.of(matrices)) == 0).float().mean())
+            weight.copy_(compensated(use.of(source), gram, share))
+        return module
+
+    # To be quick the swarm judged by magnitude on two batches, so its find may be worse than even shares.
+    return min(map(placed, (even, found)), key=lambda module: _mean_loss(module, loss, watched))
 
 
 def compress(
@@ -84,10 +92,17 @@ def compress(
     require(bool(batches and held), "compress needs at least two batches of data.")
     best = copy.deepcopy(module).eval()
     original = lowest = _mean_loss(best, loss, held)
+    stream = cycle(batches)  # each round goes on where the last one stopped
     for n in range(1, rounds + 1):
         # Each round zeroes the same share of what the last one left.
-        tried = _round(
-            Zeroing(best, 1 - (1 - sparsity) ** (n / rounds)), loss, batches, steps, learning_rate, seed + n
+        tried = _zeroed(Zeroing(best, 1 - (1 - sparsity) ** (n / rounds)), loss, batches, seed + n)
+        train(
+            tried,
+            partial(_in_one_part, loss, tried),
+            stream,
+            steps,
+            learning_rate,
+            sparse=weight_matrices(tried),
         )
         if not (reached := _mean_loss(tried, loss, held)) <= original + tolerance:
             say(f"Round {n} took the validation loss from {original:.3f} to {reached:.3f}: rolled back.")

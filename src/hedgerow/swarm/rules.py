@@ -25,6 +25,7 @@ class Constants:
     explore: int = 10  # t_v: iterations before the controller starts
     leap_cap: float = 5.0
     symmetric: bool = True  # R in [-1, 1], so that leaps favour no direction
+    unit: float = 1.0  # what a length of 1 is in the problem's own units, in which leaps are measured
 
 
 PRINTED = Constants(a=2, b=2, c=2, d=-1, e=-1, c1=-1, c2=2, k=0.2, leap_cap=1e100, symmetric=False)
@@ -69,7 +70,8 @@ def velocity(
     """`landmarks` are in the order of `pulls`."""
     now = pace(constants, iteration)
     direction = rng.uniform(-1 if constants.symmetric else 0, 1, position.shape)
-    new = now.inertia * previous + now.leap * leap(position, landmarks[0], constants.leap_cap) * direction
+    gamma = leap(constants.unit * position, constants.unit * landmarks[0], constants.leap_cap)
+    new = now.inertia * previous + now.leap * gamma * direction / constants.unit
     for pull, landmark in zip(pulls(constants, rule), landmarks, strict=True):
         new += pull * rng.random(position.shape) * (landmark - position)
     return np.clip(new, -now.limit, now.limit)
