@@ -1,6 +1,6 @@
 """Build a bundle from comments.csv, serve it, and try some plain and disguised texts on it.
 
-The comments were written and labelled by a language model. There are enough for a demonstration,
+The comments were model-written and model-labelled. There are enough for a demonstration,
 and far too few for a real filter.
 """
 

@@ -1,7 +1,13 @@
+import json
 import re
+import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
+from conftest import run
+from test_serve import started
 
 import hedgerow
 
@@ -31,7 +37,25 @@ def test_links_lead_somewhere(page):
     assert not [link for link in links if not (page.parent / link).exists()]
 
 
-def test_the_readmes_example_runs(bundle, monkeypatch):
-    monkeypatch.chdir(bundle.parent)
+def test_the_readmes_examples_run(bundle, base, data, unseen, tmp_path, monkeypatch):
+    """As written, but on the tiny base and its data, and resuming from its checkpoints."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(bundle.with_suffix(".work"), "bundle.work")
+    Path("examples").mkdir()
+    for name, tiny in (("comments.csv", data), ("held-out.csv", unseen)):
+        assert (ROOT / "examples" / name).exists()
+        shutil.copy(tiny, Path("examples", name))
+    readme = (ROOT / "README.md").read_text("utf-8")
+    blocks = "".join(readme.split("```")[1::2]).replace("--flag abusive", "--flag BAD")
+    lines = re.findall(r"^(?:hedgerow|curl) .*", blocks, re.MULTILINE)
+    build, audit, serve, curl = (shlex.split(line, comments=True) for line in lines)
+    for command in ([*build, "--base", base], [*audit, "--examples", 4, "--attacks", "disguise"]):
+        assert (result := run(*command[1:])).returncode == 0, result.stderr
+    assert Path("audit/report.html").exists() and serve[1] == "serve"
+    with started(*serve[2:]) as (_, url):
+        reply = subprocess.check_output([word.replace("localhost:8000", url) for word in curl])
+    assert json.loads(reply)[0]["label"] == "bad"
     exec(example("README.md"), found := {})
     assert found["prediction"].label == "bad"
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    assert set(re.findall(r"(?:^|`)make ([\w-]+)", readme, re.MULTILINE)) <= set(targets)

@@ -63,7 +63,8 @@ class Study:
             hedgerow.audit(target(), self.file(dataset, "test"), out, **options)
         report, kept = json.loads((out / "audit.json").read_text()), ("standard", "worst_case", "errors")
         attacks = {attack: {key: own[key] for key in kept} for attack, own in report["attacks"].items()}
-        return {"clean": report["clean_accuracy"], "attacks": attacks}
+        together = {key: report["all_attacks"][key] for key in ("standard", "worst_case")}
+        return {"clean": report["clean_accuracy"], "attacks": attacks, "together": together}
 
     def audit_bundle(self, bundle, dataset, **options):
         return self.audit(dataset, bundle.name, lambda: bundle.path, dataset, **options)

@@ -27,7 +27,15 @@ def _titles(audit):
 
 def defences(figures):
     for dataset, own in figures.items():
-        yield [dataset.upper(), "F1, paper", "F1", *_titles(own["hedgerow"]), "mean", "mean, paper"]
+        yield [
+            dataset.upper(),
+            "F1, paper",
+            "F1",
+            *_titles(own["hedgerow"]),
+            "mean",
+            "mean, paper",
+            "all four",
+        ]
         for name, row in sorted(own.items(), key=lambda item: mean_of(item[1])["worst_case"]):
             attacked = on(dataset, published.TABLE_8, name)
             yield [
@@ -36,6 +44,7 @@ def defences(figures):
                 f"{row['weighted_f1']:.3f}",
                 *map(_pair, [*row["attacks"].values(), mean_of(row)]),
                 _shown(attacked and np.mean(attacked)),
+                _pair(row["together"]),
             ]
 
 
@@ -52,14 +61,15 @@ def attacks(figures):
     ran = list(next(iter(figures.values()))["after"]["attacks"])
     theirs = [name for name in ran if name in published.TABLE_7]
     yield ["attack", *(f"{dataset.upper()}{whose}" for dataset in figures for whose in (", paper", ""))]
-    clean = (
-        "{:.2f} → {:.2f}".format(own["before"]["clean"], own["after"]["clean"]) for own in figures.values()
-    )
+    pairs = [(own["before"], own["after"]) for own in figures.values()]
+    clean = (f"{before['clean']:.2f} → {after['clean']:.2f}" for before, after in pairs)
     yield ["none", *(cell for own in clean for cell in ("", own))]
     yield from (row(ATTACKS[name].title, [name]) for name in theirs)
     if theirs:
         yield row(f"**mean of these {len(theirs)}**", theirs)
     yield from (row(ATTACKS[name].title, [name]) for name in ran if name not in theirs)
+    together = (f"{old['together']['standard']:.2f} → {_pair(new['together'])}" for old, new in pairs)
+    yield [f"all {len(ran)} together", *(cell for own in together for cell in ("", own))]
 
 
 def functions(figures):
