@@ -148,3 +148,11 @@ def test_later_rounds_of_compress_train_on_later_batches():
 
     hedgerow.compress(torch.nn.Linear(8, 8), loss, range(20), validation=[0], steps=4, tolerance=99)
     assert trained_on == list(range(12))
+
+
+@pytest.mark.parametrize("call", [lambda m, x: torch.vmap(m)(x), lambda m, x: m(x.to_sparse())])
+def test_compress_zeroes_by_magnitude_where_it_cannot_watch_the_inputs(call):
+    torch.manual_seed(0)
+    layer, batches = torch.nn.Linear(30, 9), torch.randn(6, 3, 30)
+    result = hedgerow.compress(layer, lambda m, x: call(m, x).square().mean(), batches, rounds=1, steps=1)
+    assert result.sparsity == pytest.approx(0.65, abs=0.02)

@@ -69,7 +69,7 @@ def rates(results):
         for key, label, style in (("accuracy", "accuracy", "o-"), ("macro_f1", "macro F1", ".:")):
             values = [own[key] for own in ladder.values()]
             accuracy.plot(list(map(int, ladder)), values, style, color=OURS, label=label)
-        accuracy.set(xlabel="rate, %")
+        accuracy.set(xlabel="rate, %", ylim=(0.7, 1))
     for row, label in zip(grid, ("texts a second", "on the test file"), strict=True):
         row[0].set_ylabel(label)
         row[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)

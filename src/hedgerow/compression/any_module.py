@@ -61,7 +61,8 @@ def _zeroed(zeroing: Zeroing, loss: BatchLoss, batches: Sequence[Any], seed: int
         return module
 
     # To be quick the swarm judged by magnitude on two batches, so its find may be worse than even shares.
-    return min(map(placed, (even, found)), key=lambda module: _mean_loss(module, loss, watched))
+    tried = zeroing.apply(found), placed(found), placed(even)
+    return min(tried, key=lambda module: _mean_loss(module, loss, watched))
 
 
 def compress(

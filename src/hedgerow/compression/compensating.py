@@ -24,6 +24,11 @@ class Use(NamedTuple):
         return matrices[self.matrix].detach().as_strided(self.size, self.stride, self.offset)
 
 
+def _is_ordinary(x: Tensor) -> bool:
+    """Not sparse, nested, or inside a transform such as `vmap`."""
+    return x.layout == torch.strided and not x.is_nested and torch.func.debug_unwrap(x) is x
+
+
 class _Watcher(TorchFunctionMode):
     """Watching products, and not layers, finds a weight whichever kind of module holds it."""
 
@@ -40,7 +45,7 @@ class _Watcher(TorchFunctionMode):
         return function(*args, **(kwargs or {}))
 
     def _add(self, x: Tensor, weight: Tensor) -> None:
-        if any(t.layout != torch.strided or t.is_nested for t in (x, weight)) or weight.shape[-1] > WIDEST:
+        if not (_is_ordinary(x) and _is_ordinary(weight)) or weight.shape[-1] > WIDEST:
             return
         if (matrix := self.numbers.get(weight.untyped_storage().data_ptr())) is not None and weight.ndim == 2:
             use = Use(matrix, weight.shape, weight.stride(), int(weight.storage_offset()))
