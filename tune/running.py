@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,14 @@ TUNE_ENVIRONMENT = {
 }
 
 
+def _unless_exiting(unraisable: Any) -> None:
+    """Ray signals a finished trial's process while it exits, which would print a stack trace."""
+    if unraisable.exc_type is not SystemExit:
+        sys.__unraisablehook__(unraisable)
+
+
 def _trainable(config: dict[str, Any], jobs: Mapping[str, Any], shared: Shared, shelf: Any) -> None:
+    sys.unraisablehook = _unless_exiting
     torch.set_num_threads(int(tune.get_context().get_trial_resources().required_resources["CPU"]))
     task, attacked, gate, may_stop = shared
     trial, model = jobs[config["name"]]
