@@ -89,6 +89,11 @@ def base(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def gpt2(tmp_path_factory):
+    return str(save_base(tmp_path_factory.mktemp("gpt2"), "gpt2"))
+
+
+@pytest.fixture(scope="session")
 def dense(base):
     from hedgerow.training.dense import train_dense
 

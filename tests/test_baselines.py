@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from conftest import make_task, reviews, save_base
+from conftest import make_task, reviews
 
 from benchmarks.paper.baselines.adaplus import AdaPlus
 from benchmarks.paper.baselines.adp import adp
@@ -37,11 +37,6 @@ MINIMA = {
     "Goldstein-Price": 3, "Hartmann 3": -3.8628, "Hartmann 6": -3.3224, "Shekel 5": -10.1532,
     "Shekel 7": -10.4029, "Shekel 10": -10.5364,
 }  # fmt: skip
-
-
-@pytest.fixture(scope="module")
-def gpt2(tmp_path_factory):
-    return str(save_base(tmp_path_factory.mktemp("gpt2"), "gpt2"))
 
 
 def accuracy(scorer, task):

@@ -4,7 +4,6 @@ import json
 import shutil
 
 import pytest
-from conftest import save_base
 
 from benchmarks.paper.__main__ import COMPARISONS, main
 from benchmarks.report.pages import DOCS, TABLE, recorded, with_tables
@@ -25,11 +24,6 @@ def compare(tmp_path_factory, base, data, unseen, bundle):
         return json.loads((folder / f"{name}.json").read_text())["figures"]
 
     return figures
-
-
-@pytest.fixture(scope="module")
-def gpt2(tmp_path_factory):
-    return save_base(tmp_path_factory.mktemp("gpt2"), "gpt2")
 
 
 def test_the_docs_show_what_the_result_files_hold():

@@ -44,10 +44,9 @@ METHODS = {
 }
 
 
-def accuracies(study, dataset, bundle, rate):
+def accuracies(study, bundle, origin, test, rate):
     """Ours is the build's own rung. The others get as many steps as the ladder took to reach it."""
-    origin, test = origin_of(bundle), study.test(dataset, bundle)
-    ladder = {own: model for own, model in ladder_of(bundle).items() if own <= rate}
+    ladder = {own: model for own, model in ladder_of(bundle, origin.dense).items() if own <= rate}
     require(rate in ladder, f"the build cut no rung at {rate}%: its highest below that is {max(ladder)}%.")
     steps = sum(origin.budget.rung_steps(own) for own in ladder if own)
     task = replace(origin.dense.task, adversarial=False)  # which costs ours clean accuracy, and spares theirs
@@ -71,17 +70,17 @@ def accuracies(study, dataset, bundle, rate):
     }
 
 
-def perplexities(study, dataset, bundle, base, rate, steps):
+def perplexities(study, bundle, task, examples, base, rate, steps):
     """The base is first fine-tuned on the training texts, and each method then gets as many steps again."""
-    task, inputs = origin_of(bundle).dense.task, (bundle.name, rate, steps)
+    inputs = bundle.name, rate, steps
     end = [task.tokenizer.get_vocab_size() - 1]  # GPT-2's <|endoftext|>
 
-    def batches_of(examples):
-        ids = [end + row + end for row in first_windows(task.tokenizer, examples.texts)]
+    def batches_of(part):
+        ids = [end + row + end for row in first_windows(task.tokenizer, part.texts)]
         batches = equal_lengths(ids, TEXTS_A_BATCH)
         return Random(0).sample(batches, len(batches))
 
-    training, held, test = map(batches_of, (task.train, task.validation, study.test(dataset, bundle)))
+    training, held, test = map(batches_of, (task.train, task.validation, examples))
     tuning, training = training[:steps], training[steps:] + training[:steps]
 
     def learnt(model, loss, batches):
@@ -127,12 +126,12 @@ def perplexities(study, dataset, bundle, base, rate, steps):
 
 def measure(study, datasets="mr", base="openai-community/gpt2", rate=65, steps=90):
     """The paper's base is openai-community/gpt2-medium. --steps is for the language models."""
-    return {
-        dataset: {
-            "perplexity": perplexities(
-                study, dataset, bundle := study.bundle(dataset, base), base, rate, steps
-            ),
-            "accuracy": accuracies(study, dataset, bundle, rate),
+    figures = {}
+    for dataset in datasets.split(","):
+        bundle = study.bundle(dataset, base)
+        origin, test = origin_of(bundle), study.test(dataset, bundle)
+        figures[dataset] = {
+            "perplexity": perplexities(study, bundle, origin.dense.task, test, base, rate, steps),
+            "accuracy": accuracies(study, bundle, origin, test, rate),
         }
-        for dataset in datasets.split(",")
-    }
+    return figures

@@ -12,7 +12,7 @@ from benchmarks.paper.baselines.pso import pso
 from benchmarks.paper.baselines.swarm import fly
 from benchmarks.paper.study import origin_of
 from hedgerow.compression.fitness import fitness_on
-from hedgerow.compression.rounds import Round, prepare_search
+from hedgerow.compression.rounds import Round, prepare_search, weights_left
 from hedgerow.config import DEFAULT_BASE, SPARSITY
 from hedgerow.swarm.search import RULES, in_process, minimise
 
@@ -39,7 +39,7 @@ def plain_pso(loss, position, count, rng):
 
 def compare(origin, rate, seed, validation):
     dense, swarm, rng = origin.dense, origin.budget.swarm(rate, seed), np.random.default_rng(seed)
-    weights = int(dense.model.block_weights * (1 - rate / 100))
+    weights = weights_left(dense.model, rate)
     plan, task = Round(rate, weights, SPARSITY, swarm, 0), dense.task
     cut, fitness = prepare_search(origin.versions[0].model, replace(task, seed=seed), plan)
     start, spent = np.zeros(cut.dimensions), []

@@ -31,13 +31,9 @@ class LanguageModel(nn.Module):
         """[tokens, vocabulary]: the logits for each token but the first, in texts of one length."""
         vectors, mask = embed(self.body, [row[:-1] for row in ids])
         with mixed_precision(vectors.device):
-            x = self.body.begin(vectors)
-            for sublayer in self.body.sublayers:
-                x = sublayer(x, mask, self.body.family, None)
-            x = self.body.norm(x).flatten(0, 1)
-        return F.linear(
-            x, self.body.words
-        )  # in float32: GPT-2's logits lie near -100, where bfloat16 is coarse
+            x = self.body.norm(self.body.begin(vectors, mask, len(self.body.sublayers))).flatten(0, 1)
+        # In float32: GPT-2's logits lie near -100, where bfloat16 is coarse.
+        return F.linear(x, self.body.words)
 
 
 def next_token_loss(model, ids):

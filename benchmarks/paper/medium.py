@@ -6,9 +6,10 @@ import numpy as np
 import torch
 
 from benchmarks.paper.language import generate
-from benchmarks.paper.timing import median_seconds
+from benchmarks.paper.timing import in_batches, median_seconds
 from hedgerow.compression.cutting import Cut
 from hedgerow.compression.ranking import rank
+from hedgerow.compression.rounds import weights_left
 from hedgerow.config import SPARSITY, BuildConfig
 from hedgerow.export.running import in_onnx_runtime
 from hedgerow.pipeline.preparing import prepare
@@ -24,13 +25,8 @@ def cuts(model, task, rates):
     rankings = rank(model, task.tokenizer, task.train.texts[:RANKING_TEXTS], task.seed)
     for rate in rates:
         say(f"Cutting {rate}%.")
-        cut = Cut(model, rankings, int(model.block_weights * (1 - rate / 100)), SPARSITY)
+        cut = Cut(model, rankings, weights_left(model, rate), SPARSITY)
         yield rate, cut.apply(np.zeros(cut.dimensions))
-
-
-def one_by_one(classify, texts):
-    for text in texts:
-        classify([text])
 
 
 def measure(study, base="openai-community/gpt2-medium", rates="10,20,30,40,50,65", tokens=20):
@@ -51,7 +47,7 @@ def measure(study, base="openai-community/gpt2-medium", rates="10,20,30,40,50,65
     writers = {rate: partial(generate, model, count=tokens) for rate, model in models.items()}
     generating = median_seconds({"transformers": stock_text, **writers}, prompts)
     readers = {"transformers": stock_states} | {rate: in_onnx_runtime(m, task) for rate, m in models.items()}
-    classifying = median_seconds({name: partial(one_by_one, own) for name, own in readers.items()}, groups)
+    classifying = median_seconds({name: partial(in_batches, own, 1) for name, own in readers.items()}, groups)
     return {
         name: {
             "parameters": sum(tensor.numel() for tensor in models.get(name, dense).state_dict().values()),

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.paper.study import EVERY_DATASET, ladder_of, origin_of
-from benchmarks.paper.timing import median_seconds
+from benchmarks.paper.timing import in_batches, median_seconds
 from hedgerow.config import DEFAULT_BASE
 from hedgerow.export.running import in_onnx_runtime
 from hedgerow.metrics import quality
@@ -13,14 +13,10 @@ from hedgerow.metrics import quality
 BATCHES, ROUNDS = (1, 4, 16, 64), 6
 
 
-def in_batches(run, size, texts):
-    for start in range(0, len(texts), size):
-        run(texts[start : start + size])
-
-
 def along_the_ladder(study, dataset, bundle):
-    task, test, rng = origin_of(bundle).dense.task, study.test(dataset, bundle), np.random.default_rng(0)
-    runs = {rate: in_onnx_runtime(model, task) for rate, model in ladder_of(bundle).items()}
+    dense = origin_of(bundle).dense
+    task, test, rng = dense.task, study.test(dataset, bundle), np.random.default_rng(0)
+    runs = {rate: in_onnx_runtime(model, task) for rate, model in ladder_of(bundle, dense).items()}
     samples = [test.sample(max(BATCHES), rng).texts for _ in range(ROUNDS)]
     calls = {(rate, size): partial(in_batches, run, size) for size in BATCHES for rate, run in runs.items()}
     seconds = median_seconds(calls, samples)

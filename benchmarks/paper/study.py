@@ -23,11 +23,11 @@ def origin_of(bundle):
     return origin
 
 
-def ladder_of(bundle):
+def ladder_of(bundle, dense):
     """The dense model and every rung that the build cut, by rate."""
     store = Workspace(work_folder(bundle.path))
     rungs = sorted((store.load(path.stem) for path in store.folder.glob("rung-*.pkl")), key=lambda r: r.rate)
-    return {0: origin_of(bundle).dense.model} | {rung.rate: rung.model for rung in rungs}
+    return {0: dense.model} | {rung.rate: rung.model for rung in rungs}
 
 
 class Study:

@@ -25,7 +25,7 @@ def expso(constants, losses, first, iterations, seed, segments=1, spread=1.0):
     leaders = []
 
     def placed(group, own):
-        """Or one particle would start at the origin, which is the optimum of many plain functions."""
+        """At the rivals' first positions, and not scattered around one start."""
         return replace(group, position=own, best=(marks := Marks(own, np.zeros(len(own)))), worst=marks)
 
     def advance_all(groups, step):

@@ -7,6 +7,11 @@ import numpy as np
 from hedgerow.progress import track
 
 
+def in_batches(run, size, texts):
+    for start in range(0, len(texts), size):
+        run(texts[start : start + size])
+
+
 def median_seconds(calls, inputs):
     """Each call meets each input once. The first input only warms them up."""
     seconds = {name: [] for name in calls}

@@ -34,11 +34,8 @@ class Ensemble(nn.Module):
 
     def trunk(self, ids):
         """The last state that the members have in common, and its mask."""
-        first, (vectors, mask) = self.members[0], embed(self, ids)
-        x = first.begin(vectors)
-        for sublayer in first.sublayers[: self.fork]:
-            x = sublayer(x, mask, first.family, None)
-        return x, mask
+        vectors, mask = embed(self, ids)
+        return self.members[0].begin(vectors, mask, self.fork), mask
 
     def forward(self, x, mask):
         """Each member's logits, from the trunk's state."""

@@ -65,12 +65,10 @@ def input_grams(matrices: Sequence[Tensor], run: Callable[[], object]) -> dict[U
 @torch.no_grad()
 def compensated(weight: Tensor, gram: Tensor, share: float) -> Tensor:
     """The weight with this share of zeros. Column by column, the later ones make up for what is lost."""
-    damped = gram.double() + DAMPING * gram.diagonal().mean() * torch.eye(len(gram), device=gram.device)
+    identity = torch.eye(len(gram), device=gram.device)
+    damped = gram.double() + DAMPING * gram.diagonal().mean() * identity
     # The upper Cholesky factor of the inverse, from one factorisation of the matrix reversed.
-    lower, identity = (
-        torch.linalg.cholesky(damped.flip(0, 1)).float(),
-        torch.eye(len(gram), device=gram.device),
-    )
+    lower = torch.linalg.cholesky(damped.flip(0, 1)).float()
     factor = torch.linalg.solve_triangular(lower.flip(0, 1), identity, upper=True)
     columns = weight.T.to(torch.float32, copy=True, memory_format=torch.contiguous_format)
     for start in range(0, len(gram), BLOCK):

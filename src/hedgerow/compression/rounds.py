@@ -38,6 +38,10 @@ class Rung:
     logits: Floats  # on the validation split
 
 
+def weights_left(dense: Model, rate: int) -> int:
+    return int(dense.block_weights * (1 - rate / 100))
+
+
 def prepare_search(model: Model, task: Task, plan: Round) -> tuple[Choices, Fitness]:
     rng = np.random.default_rng([task.seed, plan.rate])
     texts = task.train.balanced(RANKING_TEXTS, rng).texts

@@ -8,7 +8,7 @@ import ray
 from hedgerow.actors.subpopulation import on_actors, start_hosts
 from hedgerow.cluster.session import session
 from hedgerow.cluster.workspace import Workspace, fingerprint, workspace
-from hedgerow.compression.rounds import Round, Rung, compress_round
+from hedgerow.compression.rounds import Round, Rung, compress_round, weights_left
 from hedgerow.config import LADDER, SPARSITY, BuildConfig, require
 from hedgerow.data.table import Source
 from hedgerow.metrics import quality
@@ -59,7 +59,7 @@ def climb(
     rungs, hosts = {key: Rung(0, dense.model, dense.logits)}, start_hosts(PARTICLES)
     pinned = config.compression.rates
     for rate in sorted(set(pinned or LADDER) - {0}):
-        weights = int(dense.model.block_weights * (1 - rate / 100))
+        weights = weights_left(dense.model, rate)
         plan = Round(rate, weights, SPARSITY, budget.swarm(rate, config.seed), budget.rung_steps(rate))
         below, key = rungs[key].model, fingerprint(key, plan)
         rung = work.once(

@@ -136,12 +136,15 @@ class Transformer(nn.Module):
 
     def features(self, vectors: Tensor, mask: Tensor) -> Tensor:
         """The pooled state of each text, from its right-padded word vectors."""
-        return self.finish(self.begin(vectors), mask)
+        return self.finish(self.begin(vectors, mask), mask)
 
-    def begin(self, vectors: Tensor) -> Tensor:
-        """What the first sublayer is given."""
+    def begin(self, vectors: Tensor, mask: Tensor, sublayers: int = 0) -> Tensor:
+        """Every token's state after this many sublayers."""
         x = vectors + self.positions[: vectors.shape[1]]
-        return x if self.family.decoder else self.norm(x)
+        x = x if self.family.decoder else self.norm(x)
+        for sublayer in self.sublayers[:sublayers]:
+            x = sublayer(x, mask, self.family, None)
+        return x
 
     def finish(self, x: Tensor, mask: Tensor, start: int = 0) -> Tensor:
         """The pooled state, from what the sublayer at `start` is given."""
