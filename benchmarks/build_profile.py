@@ -30,7 +30,7 @@ def main(data, out, base=DEFAULT_BASE):
     tasks = [task for task in tasks if task.start_time_ms and task.end_time_ms]
     swarm, trials = busy(tasks, ".advance"), busy(tasks, ".train")
     parts = {
-        "dense model": busy(tasks, "train_dense"),
+        "dense model": busy(tasks, "train_teacher"),
         "ranking and retraining": busy(tasks, "compress_round") - swarm,
         "swarm": swarm,
         "trials": trials,

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import hedgerow
 from benchmarks.traffic import HEDGEROW, family, fresh_texts, server
-from hedgerow.runtime.race import spread, with_spread
+from hedgerow.runtime.benchmark import spread, with_spread
 
 ROUNDS, LOADS = 3, {32: 8, 1: 64}  # texts a request, and connections
 SCRIPT = """

@@ -24,11 +24,11 @@ from hedgerow.export.running import in_onnx_runtime as in_our_graph
 from hedgerow.pipeline.benching import as_served, verdicts_of
 from hedgerow.pipeline.origin import find_origin
 from hedgerow.pretrained import load_pretrained
-from hedgerow.runtime.race import race
+from hedgerow.runtime.benchmark import benchmark
 from hedgerow.training.families import LOADERS
 
 
-class Dense(torch.nn.Module):
+class Teacher(torch.nn.Module):
     """The fine-tuned weights, put back into transformers' own model."""
 
     def __init__(self, base, tuned):
@@ -79,7 +79,7 @@ def long_texts(tokenizer, texts, truth, tokens):
 def main(bundle, test, only, tokens, title):
     classifier, data = hedgerow.load(bundle).loaded(), read_labelled(test, DataConfig())
     origin, folder = find_origin(classifier.bundle), work_folder(classifier.bundle.path)
-    dense, tokenizer = Dense(origin.config.base, origin.dense.model).eval(), classifier.bundle.tokenizer()
+    dense, tokenizer = Teacher(origin.config.base, origin.dense.model).eval(), classifier.bundle.tokenizer()
     export_peers(dense, folder)
     tokenizer.enable_truncation(512)  # the peers read a long text whole
     texts, truth = data.texts, classes_of(data.labels, classifier.labels, "no label")
@@ -102,7 +102,7 @@ def main(bundle, test, only, tokens, title):
     models["dense, in our graph"] = in_our_graph(origin.dense.model, origin.dense.task)
     contenders = {name: verdicts_of(logits) for name, logits in models.items()}
     contenders["hedgerow"] = as_served(classifier)
-    figures = {title or classifier.bundle.path.name: race(contenders, texts, truth)}
+    figures = {title or classifier.bundle.path.name: benchmark(contenders, texts, truth)}
     print(markdown("peers", figures))
     if title:
         record("peers", result({}, recorded()["peers"] | figures))

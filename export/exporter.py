@@ -10,18 +10,18 @@ from torch import Tensor, nn
 
 from hedgerow.export.graph import Graph
 from hedgerow.export.tracing import traced_features
-from hedgerow.export.weights import Product, Reach, quantise
+from hedgerow.export.weights import ActivationRange, QuantizedLinear, quantise
 from hedgerow.runtime.bundle import EMBEDDINGS
 from hedgerow.runtime.routing import HEADS
 from hedgerow.training.examples import infer
 from hedgerow.training.heads import EXPERTS, TAU, Heads
 from hedgerow.training.transformer import Activation, Model, Sublayer, Transformer
 
-Reaches = Mapping[nn.Module, Reach]
+ActivationRanges = Mapping[nn.Module, ActivationRange]
 
 
 def _tables(model: Model) -> list[np.ndarray]:
-    words, scales = quantise(model.words.cpu().numpy(), 1, 127)
+    words, scales = quantise(model.token_embeddings.cpu().numpy(), 1, 127)
     positions = [model.positions.cpu().numpy()] if isinstance(model, Transformer) else []
     return [*positions, scales, words]
 
@@ -41,20 +41,20 @@ def _look_up(g: Graph, model: Model, ids: str, places: str | None = None) -> str
     return vectors if places is None else g("Add", vectors, g("Gather", positions[0], places))
 
 
-def measure_reaches(model: Transformer, ids: Sequence[Sequence[int]]) -> Reaches:
-    reaches: dict[nn.Module, Reach] = {}
+def measure_ranges(model: Transformer, ids: Sequence[Sequence[int]]) -> ActivationRanges:
+    ranges: dict[nn.Module, ActivationRange] = {}
 
     def note(module: nn.Module, _inputs: object, x: Tensor) -> None:
         low, high = (extreme.cpu().numpy() for extreme in x.flatten(0, 1).aminmax(dim=0))
-        old = reaches.get(module, Reach(low, high))
-        reaches[module] = Reach(np.minimum(old.low, low), np.maximum(old.high, high))
+        old = ranges.get(module, ActivationRange(low, high))
+        ranges[module] = ActivationRange(np.minimum(old.low, low), np.maximum(old.high, high))
 
     hooks = [tap.register_forward_hook(note) for s in model.sublayers for tap in (s.entering, s.leaving)]
     for length in {len(row) for row in ids}:  # equal lengths, so that no padding is measured
         infer(model, [row for row in ids if len(row) == length], exact=True)
     for hook in hooks:
         hook.remove()
-    return reaches
+    return ranges
 
 
 def _activate(g: Graph, x: str, name: Activation) -> str:
@@ -70,8 +70,8 @@ def _normalise(g: Graph, x: str, norm: nn.LayerNorm) -> str:
 class _Body:
     """Mirrors `Transformer.features`, on [tokens, hidden]."""
 
-    def __init__(self, g: Graph, model: Transformer, reaches: Reaches) -> None:
-        self.g, self.model, self.reaches = g, model, reaches
+    def __init__(self, g: Graph, model: Transformer, ranges: ActivationRanges) -> None:
+        self.g, self.model, self.ranges = g, model, ranges
         flat = g("Reshape", "attention_mask", [-1])
         self.real = g("Reshape", g("NonZero", flat), [-1])  # where each packed token sits in the grid
         # Which packed token fills each cell of the grid. Padding repeats the text's last token.
@@ -92,7 +92,7 @@ class _Body:
         if model.pooler is None:
             return x
         return _activate(
-            g, Product(g, x, None)(model.pooler.weight, model.pooler.bias), model.pooler_activation
+            g, QuantizedLinear(g, x, None)(model.pooler.weight, model.pooler.bias), model.pooler_activation
         )
 
     def _sublayer(self, x: str, sublayer: Sublayer, last: bool) -> str:
@@ -100,12 +100,12 @@ class _Body:
         residual = g("Gather", x, self.pooled) if last else x
         if sublayer.width:
             x = _normalise(g, x, sublayer.norm) if family.decoder else x
-            inner = Product(g, x, self.reaches.get(sublayer.entering))
+            inner = QuantizedLinear(g, x, self.ranges.get(sublayer.entering))
             if sublayer.attends:
                 units = self._attend(inner, sublayer, last)
             else:
                 units = _activate(g, inner(sublayer.inner[0], sublayer.inner_bias[0]), family.activation)
-            update = Product(g, units, self.reaches.get(sublayer.leaving))(
+            update = QuantizedLinear(g, units, self.ranges.get(sublayer.leaving))(
                 sublayer.outer, sublayer.outer_bias
             )
         else:
@@ -113,7 +113,7 @@ class _Body:
         x = g("Add", residual, update)
         return x if family.decoder else _normalise(g, x, sublayer.norm)
 
-    def _attend(self, inner: Product, sublayer: Sublayer, last: bool) -> str:
+    def _attend(self, inner: QuantizedLinear, sublayer: Sublayer, last: bool) -> str:
         g, family = self.g, self.model.family
         queries = g("Unsqueeze", self.pooled, [1]) if last else self.grid
         query, key, value = (
@@ -147,11 +147,11 @@ def _heads(g: Graph, features: str, heads: Heads) -> str:
 
 
 @torch.no_grad()
-def export(model: Model, heads: Heads, reaches: Reaches) -> bytes:
-    """Products that have a reach run in int8, and the others in float. Weights are int8 either way."""
+def export(model: Model, heads: Heads, ranges: ActivationRanges) -> bytes:
+    """Products that have a range run in int8, and the others in float. Weights are int8 either way."""
     g = Graph()
     if isinstance(model, Transformer):
-        features = _Body(g, model, reaches).features()
+        features = _Body(g, model, ranges).features()
     else:
         features = traced_features(g, model, _look_up(g, model, "input_ids"))
     return g.model(_heads(g, features, heads), HEADS, model.classifier.out_features)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from hedgerow.errors import UserError, first_line
-from hedgerow.export.exporter import export, measure_reaches
+from hedgerow.export.exporter import export, measure_ranges
 from hedgerow.export.running import as_version
 from hedgerow.metrics import Floats, softmax
 from hedgerow.runtime.routing import gumbel_noise
@@ -52,9 +52,9 @@ def checked_export(
 ) -> Exported | None:
     """In int8 if that keeps the `expected` logits, else with float products, else not at all."""
     noise = gumbel_noise(len(texts), np.random.default_rng(0), DRAWS)
-    int8 = {"int8": measure_reaches(model, calibration)} if isinstance(model, Transformer) else {}
-    for precision, reaches in {**int8, "float": {}}.items():
-        file = export(model, heads, reaches)
+    int8 = {"int8": measure_ranges(model, calibration)} if isinstance(model, Transformer) else {}
+    for precision, ranges in {**int8, "float": {}}.items():
+        file = export(model, heads, ranges)
         version, start = as_version(model, file), time.process_time()
         logits = version.logits(texts, noise, flagged)
         seconds = (time.process_time() - start) / len(texts)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from hedgerow.export.graph import Graph
 from hedgerow.export.weights import restored
-from hedgerow.training.opaque import Opaque
+from hedgerow.training.generic import GenericModel
 
 # Later opsets get a fused RotaryEmbedding that fails on batches. These operators mean the same in ours.
 OPSET = 20
@@ -18,7 +18,7 @@ SMALL = 1024  # weights; a smaller constant is not worth quantising
 
 
 class _Features(nn.Module):
-    def __init__(self, model: Opaque) -> None:
+    def __init__(self, model: GenericModel) -> None:
         super().__init__()
         self.model = model
 
@@ -26,9 +26,12 @@ class _Features(nn.Module):
         return self.model.features(vectors, mask)
 
 
-def traced_features(g: Graph, model: Opaque, vectors: str) -> str:
+def traced_features(g: Graph, model: GenericModel, vectors: str) -> str:
     """From word vectors [texts, tokens, hidden] to features [texts, hidden]."""
-    example = model.words[:1].expand(2, 7, -1).clone(), (torch.arange(7) < torch.tensor([[7], [4]])).long()
+    example = (
+        model.token_embeddings[:1].expand(2, 7, -1).clone(),
+        (torch.arange(7) < torch.tensor([[7], [4]])).long(),
+    )
     free = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):

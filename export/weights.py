@@ -11,12 +11,12 @@ from hedgerow.export.graph import Graph
 
 # Without VNNI, x86 adds pairs of u8 × s8 products in 16 bits. 2 × 255 × 63 cannot overflow them.
 WEIGHT_LEVELS = 63
-OUTLIER = 4.0  # times the median channel's reach
+OUTLIER = 4.0  # times the median channel's range
 WORTH_A_MASK = 0.15  # a mask costs one bit for every weight
 
 
 @dataclass(frozen=True)
-class Reach:
+class ActivationRange:
     """The lowest and highest value that each input channel of a product took on real texts."""
 
     low: NDArray[np.float32]
@@ -50,21 +50,24 @@ def restored(g: Graph, matrix: NDArray[np.float32]) -> str:
     return g("Mul", g("Cast", sparse(g, integers), to=TensorProto.FLOAT), scale)
 
 
-class Product:
-    """One input, made ready to be multiplied by several matrices. With no reach it stays float."""
+class QuantizedLinear:
+    """One input, made ready to be multiplied by several matrices. With no range it stays float."""
 
-    def __init__(self, g: Graph, x: str, reach: Reach | None) -> None:
-        self.g, self.x, self.reach = g, x, reach
-        if reach is None:
+    def __init__(self, g: Graph, x: str, activations: ActivationRange | None) -> None:
+        self.g, self.x, self.activations = g, x, activations
+        if activations is None:
             return
-        size = np.maximum(-reach.low, reach.high)
+        size = np.maximum(-activations.low, activations.high)
         typical = max(float(np.median(size)), 1e-6)
         # A few huge channels would leave the rest no resolution, so the weights take over part of them.
         self.shrink = np.ones_like(size)
         if size.max() > OUTLIER * typical:
             self.shrink = np.maximum(size / typical, 1) ** 0.6
             x = g("Mul", x, 1 / self.shrink)
-        low, high = min((reach.low / self.shrink).min(), 0), max((reach.high / self.shrink).max(), 1e-6)
+        low, high = (
+            min((activations.low / self.shrink).min(), 0),
+            max((activations.high / self.shrink).max(), 1e-6),
+        )
         self.scale = np.float32((high - low) / 255)
         self.zero = np.uint8(round(-low / self.scale))
         self.x = g("QuantizeLinear", x, self.scale, self.zero)
@@ -72,7 +75,7 @@ class Product:
     def __call__(self, weight: Tensor, bias: Tensor) -> str:
         """Scales are fixed, not taken from the batch, so a text's logits never depend on its neighbours."""
         g, matrix = self.g, weight.detach().cpu().numpy().T
-        if self.reach is None:
+        if self.activations is None:
             return g("Add", g("MatMul", self.x, restored(g, matrix)), bias)
         integers, scale = quantise(matrix * self.shrink[:, None], 0, WEIGHT_LEVELS)
         return g(

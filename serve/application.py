@@ -15,7 +15,7 @@ from hedgerow.cluster.nodes import NO_CPU
 from hedgerow.config import API_KEY, VERSIONS, require
 from hedgerow.serve.interface import Access
 from hedgerow.serve.router import Router
-from hedgerow.serve.shelf import Shelf
+from hedgerow.serve.store import BundleStore
 from hedgerow.serve.workers import UmpsReplica, VersionReplica
 
 NAME = "hedgerow"
@@ -59,7 +59,7 @@ def application(
             graceful_shutdown_wait_loop_s=0.1, health_check_period_s=2, health_check_timeout_s=120,
         )  # fmt: skip
 
-    shelf = deployment(Shelf, "shelf", resources={"node:__internal_head__": 0.001}).bind(launch, first)
+    shelf = deployment(BundleStore, "shelf", resources={"node:__internal_head__": 0.001}).bind(launch, first)
     umps = deployment(UmpsReplica, "umps").bind(shelf)
     versions = [deployment(VersionReplica, f"v{n + 1}").bind(shelf, n) for n in range(VERSIONS)]
     here = {"label_selector": {"ray.io/node-id": ray.get_runtime_context().get_node_id()}} if address else {}

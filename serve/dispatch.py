@@ -16,14 +16,14 @@ from hedgerow.runtime.classifier import unpredictable
 from hedgerow.runtime.routing import Rows, Verdicts, route
 from hedgerow.runtime.tokens import Windows
 from hedgerow.serve.batching import MOST_BATCHES
-from hedgerow.serve.shelf import Edition
+from hedgerow.serve.store import BundleInfo
 
 PATIENCE, PAUSE = 1.0, 0.1  # seconds
 
 
 @dataclass(frozen=True)
 class Outcome:
-    edition: Edition
+    edition: BundleInfo
     cleaned: list[str]
     verdicts: Verdicts
     unknown_words: int
@@ -77,14 +77,14 @@ class Dispatcher:
         self.versions = list(map(Link, direct))
         self.threads = ThreadPoolExecutor(MOST_BATCHES + 2)  # `route` blocks while it asks
 
-    async def warm(self, edition: Edition) -> None:
+    async def warm(self, edition: BundleInfo) -> None:
         """One deployment at a time, so that the others go on answering."""
         for handle in (self.umps, *(link.handle for link in self.versions if link.up)):
             with suppress(RayActorError):  # its replacement loads the bundle when first asked
                 await handle.broadcast("warm", edition.name).results_async()
         await self.classify(edition, ["warm"] * 32)
 
-    async def _route(self, edition: Edition, windows: Sequence[Windows]) -> Verdicts:
+    async def _route(self, edition: BundleInfo, windows: Sequence[Windows]) -> Verdicts:
         loop, every = asyncio.get_running_loop(), range(len(edition.versions))
         live = [v for v in every if self.versions[v].up] or list(every)
 
@@ -102,7 +102,7 @@ class Dispatcher:
         )
         return replace(verdicts, versions=np.take(live, verdicts.versions))
 
-    async def classify(self, edition: Edition, texts: Sequence[str]) -> Outcome:
+    async def classify(self, edition: BundleInfo, texts: Sequence[str]) -> Outcome:
         """It tries until its caller's deadline."""
         while True:
             with suppress(Down, RayActorError):

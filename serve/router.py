@@ -17,7 +17,7 @@ from hedgerow.serve.dispatch import Dispatcher, Outcome
 from hedgerow.serve.interface import Access, Interface
 from hedgerow.serve.listener import Listener
 from hedgerow.serve.protocol import LIMITS, Refusal
-from hedgerow.serve.shelf import Edition
+from hedgerow.serve.store import BundleInfo
 
 FOLLOW, PROBE = 1.0, 5.0  # seconds between looks at the shelf, and for a health check to pass
 
@@ -35,7 +35,7 @@ class Router:
         self.batcher, self.interface = Batcher(self._answer), Interface(self, access)
         self.changing = asyncio.Lock()
         self.probe: asyncio.Task[Outcome] | None = None
-        self.served: Edition | None = await shelf.current.remote()
+        self.served: BundleInfo | None = await shelf.current.remote()
         self.following = asyncio.create_task(self._follow())
         self.listener = address and Listener(self.interface, address)
 
@@ -44,7 +44,7 @@ class Router:
         return await self.interface.answer(request)
 
     @property
-    def edition(self) -> Edition:
+    def edition(self) -> BundleInfo:
         if self.served is None:
             raise Refusal(503, "the bundle is still loading")
         return self.served

@@ -17,7 +17,7 @@ from hedgerow.errors import UserError
 from hedgerow.runtime.bundle import Bundle
 from hedgerow.serve.application import LOGGING, NAME, QUIET, access_for, application
 from hedgerow.serve.listener import bind
-from hedgerow.serve.shelf import shelf_folder
+from hedgerow.serve.store import shelf_folder
 from hedgerow.serve.swapping import noted, offer
 
 DRAIN = 20  # seconds

@@ -13,9 +13,9 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
+from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import Examples
 from hedgerow.training.families import load_base
-from hedgerow.training.task import Task
 
 HEDGEROW = str(Path(sys.executable).with_name("hedgerow"))
 BAD = ["terrible", "awful", "horrible", "stupid", "boring", "dreadful"]
@@ -75,7 +75,7 @@ def make_task(tokenizer, rows, flagged=()):
     )
     held = len(rows) // 4
     train, validation = examples.take(np.arange(held, len(rows))), examples.take(np.arange(held))
-    return Task(train, validation, tokenizer, ("bad", "good"), flagged, (), 0)
+    return TrainingData(train, validation, tokenizer, ("bad", "good"), flagged, (), 0)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -95,10 +95,10 @@ def gpt2(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def dense(base):
-    from hedgerow.training.dense import train_dense
+    from hedgerow.training.teacher import train_teacher
 
     loaded = load_base(str(base))
-    return train_dense(loaded.model, make_task(loaded.tokenizer, reviews(400)), 80, 60, 400)
+    return train_teacher(loaded.model, make_task(loaded.tokenizer, reviews(400)), 80, 60, 400)
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import hedgerow
 from hedgerow.actors.auditor import Auditor
-from hedgerow.attacks.budget import Budget, apply, edits
+from hedgerow.attacks.budget import EditBudget, apply, edits
 from hedgerow.attacks.catalogue import ATTACKS
 from hedgerow.attacks.scoring import Example
 from hedgerow.attacks.summary import summarise, weighted_share
@@ -144,11 +144,11 @@ def test_every_attack_fools_a_brittle_model_within_budget_and_survives_odd_texts
     attempts = [a for a in attempts_on(brittle, rows, [name], queries=200) if a.attack == name]
     assert not [a.error for a in attempts if a.error]
     assert any(a.evaded for a in attempts)
-    assert all(Budget(a.original, ATTACKS[name].budget, 0.3).allows(a.text) for a in attempts)
+    assert all(EditBudget(a.original, ATTACKS[name].budget, 0.3).allows(a.text) for a in attempts)
 
 
 def test_a_proposal_over_budget_is_trimmed_to_its_best_edits():
-    budget = Budget("the film was awful and the plot boring", "words", 0.3)
+    budget = EditBudget("the film was awful and the plot boring", "words", 0.3)
     trimmed = budget.trim("teh flim was awfull and teh plot b o r i n g", lambda texts: keywords(texts)[:, 0])
     assert trimmed == "the film was awfull and the plot b o r i n g"
 
@@ -157,7 +157,7 @@ def test_a_proposal_over_budget_is_trimmed_to_its_best_edits():
 @given(*[st.lists(st.sampled_from(["a", "bb", "ccc", "d"]), min_size=1, max_size=9).map(" ".join)] * 2)
 def test_edits_rebuild_the_text_and_trimming_meets_the_budget(original, changed):
     assert apply(original, edits(original, changed)) == changed
-    budget = Budget(original, "words", 0.3)
+    budget = EditBudget(original, "words", 0.3)
     assert budget.allows(budget.trim(changed, lambda texts: np.zeros(len(texts))))
 
 

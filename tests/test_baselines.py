@@ -25,7 +25,7 @@ from benchmarks.paper.defences import retrained
 from benchmarks.paper.functions import statistics
 from benchmarks.paper.language import LanguageModel, equal_lengths, generate, perplexity
 from benchmarks.paper.swarms import SWARMS
-from hedgerow.pipeline.budget import Budget
+from hedgerow.pipeline.budget import TrainingBudget
 from hedgerow.runtime.tokens import first_windows
 from hedgerow.training.examples import embed, infer
 from hedgerow.training.families import load_base
@@ -94,7 +94,7 @@ def test_adaplus_descends():
 
 @pytest.mark.parametrize(("loss", "shared"), [(advt, None), (mixup, None), (adp, 0.5), (dt, 0.0)])
 def test_a_defence_by_training_learns_the_task_and_can_be_sent_to_a_worker(data, base, dense, loss, shared):
-    scorer = retrained(data, str(base), Budget(0.25), loss, shared)
+    scorer = retrained(data, str(base), TrainingBudget(0.25), loss, shared)
     assert accuracy(scorer, dense.task) > 0.9
     assert accuracy(pickle.loads(pickle.dumps(scorer)), dense.task) > 0.9
 
@@ -145,7 +145,7 @@ def test_a_compressed_model_can_still_learn(gpt2, name):
     model, task = base.model, make_task(base.tokenizer, reviews(300))
     ids = first_windows(task.tokenizer, task.validation.texts)
     METHODS[name][0](model, 0.65, lambda own: [infer(own, some) for some in equal_lengths(ids, 32)])
-    fit(model, task, task.train, 50, name, seed=0, pace=3, clean_steps=50)
+    fit(model, task, task.train, 50, name, seed=0, lr_scale=3, clean_steps=50)
     assert (infer(model, ids)[1].argmax(1) == task.validation.classes).mean() > 0.8
     if "SparseGPT" in name or name == "magnitude":
         assert all((matrix == 0).float().mean() > 0.64 for matrix in model.matrices)

@@ -12,7 +12,7 @@ from hedgerow.compression.zeroing import zero_smallest
 from hedgerow.metrics import log_loss
 from hedgerow.swarm.search import SwarmConfig, in_process, minimise
 from hedgerow.training.fitting import fit
-from hedgerow.training.judging import Gate, whole_text_logits
+from hedgerow.training.judging import QualityCheck, whole_text_logits
 from hedgerow.training.objective import attack
 
 SWARM = SwarmConfig(3, 3, segments=2, spread=0.4)
@@ -63,7 +63,7 @@ def test_zeros_stay_frozen_while_the_rest_retrains(dense, cut):
     fit(model, dense.task, dense.task.train, 5, "test", seed=0)
     assert torch.equal(zeros(model), zeros(before))
     assert not torch.equal(model.matrices[0], before.matrices[0])
-    assert torch.equal(model.words, dense.model.words)
+    assert torch.equal(model.token_embeddings, dense.model.token_embeddings)
 
 
 def test_spliced_texts_are_new_and_carry_the_dense_models_outputs(dense):
@@ -91,7 +91,7 @@ def test_the_training_adversary_hurts_the_model(dense):
 
 def test_a_version_that_misses_rare_positives_fails_the_gate_despite_its_accuracy():
     truth = (np.arange(1000) < 30).astype(int)
-    gate = Gate(truth, 4.0 * np.eye(2)[truth], max_drop=100)
+    gate = QualityCheck(truth, 4.0 * np.eye(2)[truth], max_drop=100)
     assert gate.hopeless(np.zeros_like(truth))
     assert not gate.keeps_recall((np.arange(1000) < 24).astype(int))
     assert gate.keeps_recall((np.arange(1000) < 28).astype(int))
@@ -101,7 +101,7 @@ def test_a_version_that_is_only_lucky_on_the_validation_labels_fails_the_gate():
     rng = np.random.default_rng(0)
     odds = rng.normal(0, 3, 2000)
     truth = (rng.logistic(size=2000) < odds).astype(int)
-    gate = Gate(truth, np.stack([0 * odds, odds], 1), max_drop=1)
+    gate = QualityCheck(truth, np.stack([0 * odds, odds], 1), max_drop=1)
     lucky = gate.dense.copy()
     for kind in (gate.dense == truth, gate.dense != truth):  # it breaks as many verdicts as it mends
         lucky[np.flatnonzero(kind)[:80]] ^= 1

@@ -11,7 +11,7 @@ from conftest import CONFIGS, reviews, save_base
 from hedgerow.compression.cutting import Cut
 from hedgerow.compression.ranking import rank
 from hedgerow.export import parity, weights
-from hedgerow.export.exporter import embeddings_file, export, measure_reaches
+from hedgerow.export.exporter import embeddings_file, export, measure_ranges
 from hedgerow.runtime.floating import float_model
 from hedgerow.runtime.routing import gumbel_noise
 from hedgerow.runtime.tokens import first_windows, tokenize
@@ -30,7 +30,7 @@ def folder(request, tmp_path_factory):
 
 def exported(model, heads, ids, folder, int8=True):
     (folder / "embeddings.bin").write_bytes(embeddings_file(model))
-    (folder / "model.onnx").write_bytes(export(model, heads, measure_reaches(model, ids) if int8 else {}))
+    (folder / "model.onnx").write_bytes(export(model, heads, measure_ranges(model, ids) if int8 else {}))
     return folder / "model.onnx"
 
 
@@ -107,8 +107,8 @@ def test_a_file_that_quantising_has_broken_is_not_shipped(dense, monkeypatch):
     tiny = np.full(1, 1e-4, np.float32)
     monkeypatch.setattr(
         parity,
-        "measure_reaches",
-        lambda *given: dict.fromkeys(measure_reaches(*given), weights.Reach(-tiny, tiny)),
+        "measure_ranges",
+        lambda *given: dict.fromkeys(measure_ranges(*given), weights.ActivationRange(-tiny, tiny)),
     )
     assert check(dense.logits).precision == "float"
     assert check(-dense.logits) is None
@@ -123,6 +123,6 @@ def test_heads_do_not_learn_the_class_mix_of_their_sample():
         classifier.weight.zero_()[1, 0] = 2
         classifier.bias.copy_(torch.tensor([0, -3]))
     heads = Heads(classifier)
-    before = heads.quiet_logits(features).argmax(1).mean()
+    before = heads.noiseless_logits(features).argmax(1).mean()
     heads.learn(features, classes, seed=0)
-    assert heads.quiet_logits(features).argmax(1).mean() == pytest.approx(before, abs=0.05)
+    assert heads.noiseless_logits(features).argmax(1).mean() == pytest.approx(before, abs=0.05)

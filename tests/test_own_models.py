@@ -17,9 +17,9 @@ from hedgerow.compression.rounds import Round, compress_round
 from hedgerow.config import BuildConfig
 from hedgerow.pipeline.preparing import prepare
 from hedgerow.swarm.search import SwarmConfig, in_process
-from hedgerow.training.dense import train_dense
 from hedgerow.training.examples import infer
 from hedgerow.training.families import load_base
+from hedgerow.training.teacher import train_teacher
 from hedgerow.tune.trial import Trial, run_trial
 
 
@@ -31,7 +31,7 @@ def other_base(folder, config, kind=transformers.AutoModel):
 
 def dense_from(tmp_path, base, rows, steps=60):
     model, task, _ = prepare(write_csv(tmp_path / "data.csv", rows), BuildConfig(str(base)))
-    return train_dense(model, task, steps, steps - 5, 600)
+    return train_teacher(model, task, steps, steps - 5, 600)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_a_hot_fix_leaves_the_base_frozen_and_here_it_has_no_structured_support(
     tuned = other_base(tmp_path / "base", config, transformers.AutoModelForSequenceClassification)
     dense = dense_from(tmp_path, tuned, reviews(300))
     source = dense.model.source
-    source.get_input_embeddings().weight = nn.Parameter(dense.model.words)
+    source.get_input_embeddings().weight = nn.Parameter(dense.model.token_embeddings)
     source.get_submodule(dense.model.last).load_state_dict(dense.model.classifier.state_dict())
     source.save_pretrained(tuned)
 

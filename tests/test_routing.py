@@ -7,7 +7,7 @@ from hedgerow.export.parity import Exported
 from hedgerow.runtime.evaluation import operating_point
 from hedgerow.runtime.routing import Routing, replay, safe_margin
 from hedgerow.runtime.tokens import per_text
-from hedgerow.training.judging import Gate
+from hedgerow.training.judging import QualityCheck
 from hedgerow.tune.choosing import fastest_within
 from hedgerow.tune.trial import Candidate
 
@@ -69,11 +69,11 @@ def test_the_fastest_version_is_passed_over_if_it_misses_the_rare_class():
         return Candidate(rate, Exported(b"", "int8", logits, 0, 100 - rate), verdicts, [1], 0, None)
 
     candidates = [candidate(rate, truth) for rate in (30, 50, 65, 75)] + [candidate(90, 0 * truth)]
-    choice = fastest_within(candidates, Gate(truth, 4.0 * np.eye(2)[truth], max_drop=1))
+    choice = fastest_within(candidates, QualityCheck(truth, 4.0 * np.eye(2)[truth], max_drop=1))
     assert [version.rate for version in choice.versions] == [50, 65, 75]
     wayward = candidate(80, truth)
     wayward.exported.logits[30:530] /= 8
     wayward.exported.logits[530:540] = wayward.exported.logits[0] / 4  # it is sure here, and outvoted
-    choice = fastest_within([*candidates, wayward], Gate(truth, 4.0 * np.eye(2)[truth], max_drop=1))
+    choice = fastest_within([*candidates, wayward], QualityCheck(truth, 4.0 * np.eye(2)[truth], max_drop=1))
     assert [version.rate for version in choice.versions] == [50, 65, 75]  # its close calls outweigh its rate
-    assert fastest_within(candidates[2:], Gate(truth, 4.0 * np.eye(2)[truth], max_drop=1)) is None
+    assert fastest_within(candidates[2:], QualityCheck(truth, 4.0 * np.eye(2)[truth], max_drop=1)) is None

@@ -3,7 +3,7 @@ import pytest
 
 from hedgerow.actors.subpopulation import on_actors, start_hosts
 from hedgerow.cluster.session import session
-from hedgerow.swarm.rules import PRINTED, Constants, leap, pace, velocity
+from hedgerow.swarm.rules import PRINTED, Constants, leap, schedule, velocity
 from hedgerow.swarm.search import SwarmConfig, in_process, minimise
 
 CENTRES = np.random.default_rng(0).uniform(-0.6, 0.6, (3, 8))
@@ -37,7 +37,7 @@ def test_a_particle_on_its_own_best_leaps_no_further_than_the_cap():
 
 
 def test_the_controller_slows_particles_only_after_exploring():
-    assert [pace(PRINTED, t).limit for t in (9, 10, 11)] == pytest.approx([1, 0.2, 0.04])
+    assert [schedule(PRINTED, t).limit for t in (9, 10, 11)] == pytest.approx([1, 0.2, 0.04])
 
 
 def test_only_the_first_rule_flees_the_worst_positions():

@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow.config import VERSIONS
 from hedgerow.runtime.routing import Routing, Verdicts, replay, safe_margin
-from hedgerow.training.judging import Gate
+from hedgerow.training.judging import QualityCheck
 from hedgerow.tune.trial import Candidate
 
 UNSTABLE_CLEAN, UNSTABLE_ATTACKED = 0.003, 0.02  # shares of texts whose label a resend may change
@@ -37,7 +37,7 @@ def together(versions: Sequence[Candidate]) -> Choice:
     return Choice(tuple(sorted(versions, key=lambda version: version.rate)), margin, verdicts)
 
 
-def fastest_within(candidates: Sequence[Candidate], gate: Gate) -> Choice | None:
+def fastest_within(candidates: Sequence[Candidate], gate: QualityCheck) -> Choice | None:
     """The fastest three that each keep every class's recall, and together stay within --max-drop."""
     sound = [c for c in candidates if gate.keeps_recall(c.verdicts) and not gate.hopeless(c.verdicts)]
     for choice in sorted(map(together, combinations(sound, VERSIONS)), key=lambda choice: choice.cost):

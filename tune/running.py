@@ -17,11 +17,11 @@ from hedgerow.cluster.nodes import largest_node, working_nodes
 from hedgerow.cluster.workspace import Workspace, fingerprint
 from hedgerow.metrics import Ints, quality
 from hedgerow.progress import say
-from hedgerow.training.judging import Gate
+from hedgerow.training.judging import QualityCheck
 from hedgerow.tune.trial import Trial, run_trial
 
 # The task, the attacked validation texts, the gate, and whether a trial may stop early.
-Shared = tuple[ray.ObjectRef, list[str], Gate, bool]
+Shared = tuple[ray.ObjectRef, list[str], QualityCheck, bool]
 TUNE_ENVIRONMENT = {
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",

@@ -11,21 +11,21 @@ from hedgerow.cluster.workspace import Workspace, fingerprint
 from hedgerow.compression.rounds import Rung
 from hedgerow.config import VERSIONS, require
 from hedgerow.progress import say
-from hedgerow.training.dense import Dense
-from hedgerow.training.judging import Gate
+from hedgerow.training.judging import QualityCheck
+from hedgerow.training.teacher import Teacher
 from hedgerow.tune.choosing import Choice, fastest_within, together
 from hedgerow.tune.running import run_on_tune
-from hedgerow.tune.trial import FINISHING_PACE, Candidate, Trial
+from hedgerow.tune.trial import FINISHING_LR_SCALE, Candidate, Trial
 
 FIRST_WAVE, LATER_WAVES = 4, 2
 
 
 @dataclass
 class Sweep:
-    dense: Dense
+    dense: Teacher
     task: ray.ObjectRef  # the dense model's, which each node then fetches only once
     rungs: Mapping[str, Rung]  # by checkpoint key, lowest rate first
-    gate: Gate
+    gate: QualityCheck
     steps: Callable[[int], int]
     work: Workspace
     candidates: list[Candidate] = field(default_factory=list)
@@ -59,9 +59,9 @@ class Sweep:
         """The dense model alone, as one version."""
         return self._all_of([Trial(0, 0, 0, heads)])
 
-    def pinned(self, rates: Sequence[int], pace: float = FINISHING_PACE) -> Choice:
+    def pinned(self, rates: Sequence[int], lr_scale: float = FINISHING_LR_SCALE) -> Choice:
         three = enumerate(sorted(islice(cycle(rates), VERSIONS)))
-        return self._all_of([Trial(rate, part, self.steps(rate), pace=pace) for part, rate in three])
+        return self._all_of([Trial(rate, part, self.steps(rate), lr_scale=lr_scale) for part, rate in three])
 
     def fastest(self) -> Choice:
         rates = [rung.rate for rung in reversed(list(self.rungs.values()))] + [0] * (VERSIONS - 1)

@@ -12,15 +12,15 @@ from hedgerow.data.split import partition
 from hedgerow.export.parity import Exported, checked_export
 from hedgerow.metrics import Ints, best_temperature
 from hedgerow.runtime.tokens import first_windows, per_text, tokenize
+from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import infer
 from hedgerow.training.fitting import fit
 from hedgerow.training.heads import Heads
 from hedgerow.training.loop import best_device
 from hedgerow.training.objective import attack
-from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model, Transformer
 
-FINISHING_PACE = 0.4
+FINISHING_LR_SCALE = 0.4
 HEAD_TEXTS, CALIBRATION_TEXTS = 512, 256
 
 
@@ -30,7 +30,7 @@ class Trial:
     part: int
     steps: int  # with none, the rung stays frozen
     heads: bool = True  # whether to train them
-    pace: float = FINISHING_PACE
+    lr_scale: float = FINISHING_LR_SCALE
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Candidate:
 
 
 def run_trial(
-    model: Model, task: Task, attacked: list[str], trial: Trial, go_on: Callable[[Ints], bool]
+    model: Model, task: TrainingData, attacked: list[str], trial: Trial, go_on: Callable[[Ints], bool]
 ) -> Candidate | None:
     """`go_on` hears the validation verdicts after finishing, and may stop the trial there."""
     seed = task.seed + 1000 * (trial.part + 1) + trial.rate
@@ -54,7 +54,9 @@ def run_trial(
     model, rng = copy.deepcopy(model).to(best_device()), np.random.default_rng(seed)
     own = task.train.take(partition(task.train.classes, trial.part, VERSIONS, task.seed))
     if trial.steps:
-        edited = fit(model, task, own, trial.steps, f"{trial.rate}% trial", seed=seed, pace=trial.pace)
+        edited = fit(
+            model, task, own, trial.steps, f"{trial.rate}% trial", seed=seed, lr_scale=trial.lr_scale
+        )
     elif trial.heads:
         edited = attack(model, task, own.at_most(HEAD_TEXTS // 2, rng))
 
@@ -68,7 +70,7 @@ def run_trial(
     if trial.heads:
         seen = own.at_most(HEAD_TEXTS, rng) + edited.sample(HEAD_TEXTS // 2, rng)
         heads.learn(infer(model, first_windows(task.tokenizer, seen.texts))[0], seen.classes, seed)
-    expected = per_text(heads.quiet_logits(features)[:, None], texts, task.flagged)[:, 0]
+    expected = per_text(heads.noiseless_logits(features)[:, None], texts, task.flagged)[:, 0]
     heads.temperature = best_temperature(task.validation.classes, expected[:held])
 
     calibration = first_windows(task.tokenizer, own.balanced(CALIBRATION_TEXTS, rng).texts)

@@ -13,7 +13,7 @@ from hedgerow.pipeline.building import climb
 from hedgerow.pipeline.packaging import package
 from hedgerow.runtime.bundle import open_bundle
 from hedgerow.runtime.settings import Settings
-from hedgerow.training.dense import train_dense
+from hedgerow.training.teacher import train_teacher
 from hedgerow.tune.choosing import together
 from hedgerow.tune.trial import Trial, run_trial
 from hedgerow.umps.cleaner import vocabulary
@@ -33,7 +33,9 @@ def build_rows(plain, out):
     config = replace(origin.config, plain=False, compression=replace(origin.config.compression, rates=RATES))
     budget, task = origin.budget, origin.dense.task
     with workspace(out / "ladder") as work:
-        dense = work.once("dense", partial(train_dense, origin.dense.model, task, 0, 0, budget.taught_texts))
+        dense = work.once(
+            "dense", partial(train_teacher, origin.dense.model, task, 0, 0, budget.taught_texts)
+        )
         gate = dense.gate(100)
         with session():
             models = {

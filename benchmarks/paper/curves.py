@@ -37,7 +37,9 @@ class Problem:
 
     def __init__(self, model, task, texts):
         sample = task.train.sample(texts, np.random.default_rng(0))
-        means = torch.stack([model.words[ids].mean(0) for ids in first_windows(task.tokenizer, sample.texts)])
+        means = torch.stack(
+            [model.token_embeddings[ids].mean(0) for ids in first_windows(task.tokenizer, sample.texts)]
+        )
         self.x = (
             torch.linalg.svd(means - means.mean(0), full_matrices=False).U[:, :INPUTS] * len(means) ** 0.5
         )

@@ -37,7 +37,7 @@ def retrained(source, base, budget, loss, shared=None):
         # As in a default build, an adversary's part waits until the model knows the task.
         return islice(parts, 1) if next(steps) <= budget.clean_steps else parts
 
-    learn(model, losses, task.train, budget.dense_steps, loss.__name__, seed=task.seed, learn_words=True)
+    learn(model, losses, task.train, budget.dense_steps, loss.__name__, seed=task.seed, learn_embeddings=True)
     return Portable([model.cpu()] if shared is None else model.cpu().members, task)
 
 

@@ -33,7 +33,7 @@ class LanguageModel(nn.Module):
         with mixed_precision(vectors.device):
             x = self.body.norm(self.body.begin(vectors, mask, len(self.body.sublayers))).flatten(0, 1)
         # In float32: GPT-2's logits lie near -100, where bfloat16 is coarse.
-        return F.linear(x, self.body.words)
+        return F.linear(x, self.body.token_embeddings)
 
 
 def next_token_loss(model, ids):
@@ -70,7 +70,7 @@ def generate(body, prompt, count):
         return mixed.transpose(0, 1).flatten(1)
 
     for _ in range(count):
-        x = body.words[ids[done:]] + body.positions[done : len(ids)]
+        x = body.token_embeddings[ids[done:]] + body.positions[done : len(ids)]
         for s in body.sublayers:
             if not s.width:
                 x = x + s.outer_bias
@@ -79,5 +79,5 @@ def generate(body, prompt, count):
             units = attend(s, units) if s.attends else activate(units, body.family.activation)
             x = x + F.linear(units, s.outer, s.outer_bias)
         done = len(ids)
-        ids.append(int((body.words @ body.norm(x[-1])).argmax()))
+        ids.append(int((body.token_embeddings @ body.norm(x[-1])).argmax()))
     return ids

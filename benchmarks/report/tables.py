@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.report import published
 from benchmarks.report.published import on
 from hedgerow.attacks.catalogue import ATTACKS
-from hedgerow.runtime.race import with_spread
+from hedgerow.runtime.benchmark import with_spread
 
 
 def _shown(value, form=".2f"):

@@ -27,6 +27,7 @@ class DataConfig:
     label_column: str | None = None
     flag: tuple[str, ...] = ()  # the labels that evaders try to avoid
     validation: str | None = None  # a file to use in place of a split
+    encoding: str | None = None  # of a text file, where it cannot be told from the bytes
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,9 @@
+"""Errors that reach the user as one sentence."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
 class UserError(ValueError):
     """A mistake that the user can put right. The message is one sentence that names the cause."""
 
@@ -5,3 +11,14 @@ class UserError(ValueError):
 def first_line(error: BaseException) -> str:
     """A library's error, cut down to what fits inside one of our sentences."""
     return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+
+
+@contextmanager
+def writing(place: object) -> Iterator[None]:
+    """Report a full disk, or any other failure to write inside this block, as a `UserError`."""
+    try:
+        yield
+    except BrokenPipeError:  # a reader such as `head` has seen enough
+        raise
+    except OSError as error:
+        raise UserError(f"cannot write {place}: {error.strerror or first_line(error)}.") from error

@@ -27,10 +27,10 @@ def track(
         yield item
         done, now = done + size(item), time.monotonic()
         if now - said > EVERY and done != total:
-            said, pace = now, (now - start) / done
+            said, seconds_each = now, (now - start) / done
             rest = (
-                f"/{total}, {duration(pace * (total - done))} left"
+                f"/{total}, {duration(seconds_each * (total - done))} left"
                 if total
-                else f", {1 / pace:,.0f} a second"
+                else f", {1 / seconds_each:,.0f} a second"
             )
             say(f"  {what}: {done}{rest}")

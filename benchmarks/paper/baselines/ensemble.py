@@ -15,7 +15,7 @@ class Ensemble(nn.Module):
     def __init__(self, model, shared):
         super().__init__()
         self.fork = 2 * min(round(shared * len(model.sublayers) / 2), model.last_attention // 2)
-        common = [model.words, model.positions, *model.sublayers[: self.fork]]
+        common = [model.token_embeddings, model.positions, *model.sublayers[: self.fork]]
         common += [] if model.family.decoder else [model.norm]
         others = [copy.deepcopy(model, {id(part): part for part in common}) for _ in range(MEMBERS - 1)]
         for other in others:
@@ -23,13 +23,13 @@ class Ensemble(nn.Module):
         self.members = nn.ModuleList([model, *others])
 
     @property
-    def words(self):
-        return self.members[0].words
+    def token_embeddings(self):
+        return self.members[0].token_embeddings
 
     def _apply(self, move):
         super()._apply(move)
         for member in self.members:  # moving to another device would give each its own table
-            member.words = self.words
+            member.token_embeddings = self.token_embeddings
         return self
 
     def trunk(self, ids):

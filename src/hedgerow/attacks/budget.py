@@ -54,7 +54,7 @@ def _bag(text: str) -> Counter[str]:
 
 
 @dataclass(frozen=True)
-class Budget:
+class EditBudget:
     """`words` counts edited words. `rewrite` does too, but lets them move. `padding` only adds."""
 
     original: str

@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from hedgerow.attacks.budget import Budget
+from hedgerow.attacks.budget import EditBudget
 from hedgerow.attacks.catalogue import ATTACKS, Attack
 from hedgerow.attacks.oracles import Oracle, View
 from hedgerow.attacks.victim import Background, OutOfQueries, Victim, safety
@@ -60,7 +60,7 @@ class _Trial:
 
     def search(self, attack: Attack, attacker: str, view: View) -> tuple[Attempt, str]:
         """The attack's proposal, within budget, and the closest that it came along the way."""
-        budget = Budget(self.example.text, attack.budget, self.config.budget)
+        budget = EditBudget(self.example.text, attack.budget, self.config.budget)
         rng = Random(f"{self.config.seed} {self.example.row} {attack.name}")
         victim, capped = Victim(view, self.safe, budget, self.config.queries, self.background, rng), False
         try:

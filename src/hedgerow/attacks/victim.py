@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow.attacks.budget import Budget, apply, edits
+from hedgerow.attacks.budget import EditBudget, apply, edits
 from hedgerow.attacks.oracles import View
 from hedgerow.metrics import Floats
 
@@ -39,7 +39,7 @@ def safety(scores: Floats, safe: Sequence[int]) -> Floats:
 class Victim:
     view: View
     safe: tuple[int, ...]  # the verdicts that are no evasion
-    budget: Budget
+    budget: EditBudget
     most_queries: int
     background: Background
     rng: Random

@@ -1,7 +1,7 @@
 from hedgerow.cli.display import show_json, show_table
 from hedgerow.config import DataConfig
+from hedgerow.runtime.benchmark import ROUNDS, with_spread
 from hedgerow.runtime.bundle import open_bundle
-from hedgerow.runtime.race import ROUNDS, with_spread
 
 
 def run(bundle: str, data: str, text_column: str | None, label_column: str | None, json: bool) -> None:

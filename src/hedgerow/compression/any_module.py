@@ -17,8 +17,8 @@ from hedgerow.config import require
 from hedgerow.progress import say
 from hedgerow.swarm.rules import Array
 from hedgerow.swarm.search import SwarmConfig, in_process, minimise
+from hedgerow.training.generic import weight_matrices
 from hedgerow.training.loop import train
-from hedgerow.training.opaque import weight_matrices
 
 BatchLoss = Callable[[Any, Any], Tensor]
 WATCHED_BATCHES = 32

@@ -12,7 +12,7 @@ from hedgerow.compression.zeroing import zero_by_particle
 from hedgerow.swarm.rules import Array
 from hedgerow.training.transformer import Sublayer, Transformer
 
-REACH = 3.0  # a particle can scale a sublayer's worth by up to e³ either way
+REACH = 3.0  # a particle can scale a sublayer's importance by up to e³ either way
 KNOTS = 3
 
 
@@ -38,28 +38,28 @@ class Cut:
         return np.interp(np.linspace(0, 1, len(self.rankings)), np.linspace(0, 1, len(knots)), knots)
 
     def widths(self, particle: Array) -> list[int]:
-        """Units are kept in order of worth until the weights run out, so every particle meets the rate."""
+        """The most important units are kept until the weights run out, so every particle meets the rate."""
         sublayers = self.model.sublayers
         attention, feed_forward = map(self._curve, particle[: 2 * KNOTS].reshape(2, -1))
         units = [
             (
-                worth * np.exp(REACH * (attention if sublayers[i].attends else feed_forward)[i]),
+                importance * np.exp(REACH * (attention if sublayers[i].attends else feed_forward)[i]),
                 i,
                 ranking.unit,
             )
             for i, ranking in enumerate(self.rankings)
             if ranking
-            for worth in ranking.worth
+            for importance in ranking.importance
         ]
         units.sort(reverse=True)
         # With no head at all, the pooled token could not read the text.
         head = next(n for n, (_, i, _) in enumerate(units) if sublayers[i].attends)
-        widths, room = [0] * len(sublayers), self.weights
+        widths, remaining = [0] * len(sublayers), self.weights
         for n, (_, i, unit) in enumerate([units.pop(head), *units]):
             unit = min(unit, sublayers[i].width - widths[i])
-            if n == 0 or unit * sublayers[i].column_weights <= room:
+            if n == 0 or unit * sublayers[i].column_weights <= remaining:
                 widths[i] += unit
-                room -= unit * sublayers[i].column_weights
+                remaining -= unit * sublayers[i].column_weights
         return widths
 
     @torch.no_grad()
@@ -69,7 +69,7 @@ class Cut:
         offsets = np.concatenate([self._curve(ends) for ends in particle[2 * KNOTS :].reshape(2, -1)])
         zero_by_particle([[*s.inner, s.outer] for s in narrowed], offsets, self.sparsity)
         # A copy of everything but the embedding tables, which no version changes.
-        shared = {id(model.words): model.words, id(model.positions): model.positions}
+        shared = {id(model.token_embeddings): model.token_embeddings, id(model.positions): model.positions}
         return copy.deepcopy(model, {**shared, id(model.chain): nn.ModuleList(narrowed)})
 
 

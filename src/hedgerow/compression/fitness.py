@@ -12,7 +12,7 @@ from hedgerow.compression.zeroing import Zeroing
 from hedgerow.runtime.tokens import first_windows
 from hedgerow.swarm.rules import Array
 from hedgerow.training.examples import Examples, infer
-from hedgerow.training.objective import imitation
+from hedgerow.training.objective import distillation_loss
 
 Choices = Cut | Zeroing
 
@@ -26,7 +26,7 @@ class Fitness:
         model, total = self.choices.apply(particle), 0.0
         for ids, segment in (self.segments[i] for i in segments):
             features, logits = map(torch.from_numpy, infer(model, ids))
-            total += float(imitation(features, logits, segment))
+            total += float(distillation_loss(features, logits, segment))
         return total
 
 
@@ -35,7 +35,9 @@ def fitness_on(choices: Choices, tokenizer: Tokenizer, segments: list[Examples])
     ids = [first_windows(tokenizer, segment.texts) for segment in segments]
     places = {token: n for n, token in enumerate(sorted({0, *chain(*chain(*ids))}))}
     model = choices.model
-    kept = {id(p): p for p in model.parameters()} | {id(model.words): model.words[list(places)]}
+    kept = {id(p): p for p in model.parameters()} | {
+        id(model.token_embeddings): model.token_embeddings[list(places)]
+    }
     slim = copy.deepcopy(model, kept)
     renumbered = [[[places[token] for token in row] for row in rows] for rows in ids]
     return Fitness(replace(choices, model=slim), list(zip(renumbered, segments, strict=True)))

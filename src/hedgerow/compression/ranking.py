@@ -33,7 +33,7 @@ class Ranking:
     factor: NDArray[np.float32]  # L
     projected: NDArray[np.float32]  # LᵀW
     unit: int
-    worth: NDArray[np.float32]  # of each unit, for each weight that it costs; never rising
+    importance: NDArray[np.float32]  # of each unit, for each weight that it costs; never rising
 
 
 class _Statistics:
@@ -71,10 +71,10 @@ class _Statistics:
         projected = factor.T @ self.outer[:, order].T
         # The sublayer's whole saliency is shared out by the error that each unit alone removes.
         error = torch.stack([part.sum() for part in projected.square().sum(1).split(unit)])
-        worth = error / error.sum().clamp(min=1e-20) * self.saliency.sum() / cost
-        arrays = order, mean[order], factor, projected, worth.sort(descending=True).values
-        order_, mean_, factor_, projected_, worth_ = (array.cpu().numpy() for array in arrays)
-        return Ranking(order_, mean_, factor_, projected_, unit, worth_)
+        importance = error / error.sum().clamp(min=1e-20) * self.saliency.sum() / cost
+        arrays = order, mean[order], factor, projected, importance.sort(descending=True).values
+        order_, mean_, factor_, projected_, importance_ = (array.cpu().numpy() for array in arrays)
+        return Ranking(order_, mean_, factor_, projected_, unit, importance_)
 
 
 def rank(model: Transformer, tokenizer: Tokenizer, texts: Sequence[str], seed: int) -> list[Ranking | None]:

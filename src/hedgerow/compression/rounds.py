@@ -11,12 +11,12 @@ from hedgerow.compression.ranking import rank
 from hedgerow.compression.zeroing import Zeroing
 from hedgerow.metrics import Floats
 from hedgerow.swarm.search import Advance, Loss, SwarmConfig, minimise
+from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import BATCH
 from hedgerow.training.fitting import fit
+from hedgerow.training.generic import GenericModel
 from hedgerow.training.judging import whole_text_logits
 from hedgerow.training.loop import best_device
-from hedgerow.training.opaque import Opaque
-from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model
 
 RANKING_TEXTS = 256
@@ -42,11 +42,11 @@ def weights_left(dense: Model, rate: int) -> int:
     return int(dense.block_weights * (1 - rate / 100))
 
 
-def prepare_search(model: Model, task: Task, plan: Round) -> tuple[Choices, Fitness]:
+def prepare_search(model: Model, task: TrainingData, plan: Round) -> tuple[Choices, Fitness]:
     rng = np.random.default_rng([task.seed, plan.rate])
     texts = task.train.balanced(RANKING_TEXTS, rng).texts
     segments = [task.train.balanced(BATCH, rng) for _ in range(plan.swarm.segments)]
-    if isinstance(model, Opaque):  # its rate is the share zeroed
+    if isinstance(model, GenericModel):  # its rate is the share zeroed
         choices: Choices = Zeroing(model, plan.rate / 100)
     else:
         rankings = rank(model.to(best_device()), task.tokenizer, texts, task.seed)
@@ -54,7 +54,7 @@ def prepare_search(model: Model, task: Task, plan: Round) -> tuple[Choices, Fitn
     return choices, fitness_on(choices, task.tokenizer, segments)
 
 
-def compress_round(model: Model, task: Task, plan: Round, host: Callable[[Loss], Advance]) -> Rung:
+def compress_round(model: Model, task: TrainingData, plan: Round, host: Callable[[Loss], Advance]) -> Rung:
     """`host` says where the swarm's subpopulations run."""
     choices, fitness = prepare_search(model, task, plan)
     particle, _ = minimise(host(fitness), np.zeros(choices.dimensions), plan.swarm)

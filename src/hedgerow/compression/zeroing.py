@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from hedgerow.swarm.rules import Array
-from hedgerow.training.opaque import Opaque, weight_matrices
+from hedgerow.training.generic import GenericModel, weight_matrices
 
 SAMPLE = 4096  # weights looked at to place a threshold
 
@@ -68,4 +68,4 @@ class Zeroing:
 
 
 def _matrices(module: nn.Module) -> list[Tensor]:
-    return module.matrices if isinstance(module, Opaque) else weight_matrices(module)
+    return module.matrices if isinstance(module, GenericModel) else weight_matrices(module)

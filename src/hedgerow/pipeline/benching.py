@@ -13,9 +13,9 @@ from hedgerow.export.running import in_onnx_runtime
 from hedgerow.metrics import Floats
 from hedgerow.pipeline.origin import find_origin
 from hedgerow.progress import say
+from hedgerow.runtime.benchmark import FEWEST_TEXTS, Contender, benchmark
 from hedgerow.runtime.bundle import Bundle
 from hedgerow.runtime.classifier import Classifier
-from hedgerow.runtime.race import FEWEST_TEXTS, Contender, race
 from hedgerow.runtime.version import cores
 from hedgerow.training.judging import whole_text_logits
 from hedgerow.umps.characters import valid_unicode
@@ -45,5 +45,5 @@ def bench(bundle: Bundle, data: str, columns: DataConfig) -> dict[str, Any]:
         contenders["dense, torch"] = verdicts_of(partial(whole_text_logits, model, task))
     else:
         say(f"The bundle runs alone: its dense model was in the work folder, {work_folder(bundle.path)}.")
-    models = race(contenders, texts, truth[[distinct[text] for text in texts]])
+    models = benchmark(contenders, texts, truth[[distinct[text] for text in texts]])
     return {"texts": len(texts), "cores": cores(), "models": models}

@@ -8,10 +8,10 @@ import numpy as np
 
 from hedgerow.config import LADDER, VERSIONS, BuildConfig
 from hedgerow.swarm.search import RULES, SwarmConfig
+from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import BATCH
 from hedgerow.training.fitting import fit
 from hedgerow.training.loop import best_device
-from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model
 
 REFERENCE_ROWS = 8000  # the steps below suit this many rows, and grow with their square root
@@ -25,7 +25,7 @@ LEAST_EFFORT = 0.05
 
 
 @dataclass(frozen=True)
-class Budget:
+class TrainingBudget:
     effort: float
     seconds: float = 0.0  # the estimate
 
@@ -54,7 +54,7 @@ class Budget:
             PARTICLES, iterations, segments=1 if self.effort < 0.5 else 2, spread=0.25, seed=seed
         )
 
-    def cost(self, config: BuildConfig, task: Task) -> float:
+    def cost(self, config: BuildConfig, task: TrainingData) -> float:
         """In clean training steps of the dense model. An inference pass over a batch is a third of one."""
         checks = len(task.validation) / BATCH / 3
         if config.hot_fix:
@@ -74,7 +74,7 @@ class Budget:
         return total
 
 
-def _step_seconds(model: Model, task: Task) -> float:
+def _step_seconds(model: Model, task: TrainingData) -> float:
     """The best of a few tries, since Ray is still starting beside them."""
     model, lengths = copy.deepcopy(model).to(best_device()), np.array(list(map(len, task.train.texts)))
     typical, tries = task.train.take(np.argsort(np.abs(lengths - lengths.mean()))[:BATCH]), []
@@ -85,12 +85,12 @@ def _step_seconds(model: Model, task: Task) -> float:
     return min(tries)
 
 
-def plan_budget(model: Model, task: Task, config: BuildConfig) -> Budget:
+def plan_budget(model: Model, task: TrainingData, config: BuildConfig) -> TrainingBudget:
     """Time a few steps, estimate the whole, and shrink the effort until it fits `--minutes`."""
     step, overhead = _step_seconds(model, task), 20 if config.plain else 45
-    budget = Budget(float(np.clip(np.sqrt(len(task.train) / REFERENCE_ROWS), 0.15, 3)))
+    budget = TrainingBudget(float(np.clip(np.sqrt(len(task.train) / REFERENCE_ROWS), 0.15, 3)))
     while True:
         budget = replace(budget, seconds=overhead + step * budget.cost(config, task))
         if config.minutes is None or budget.seconds <= 60 * config.minutes or budget.effort < LEAST_EFFORT:
             return budget
-        budget = Budget(0.97 * budget.effort)
+        budget = TrainingBudget(0.97 * budget.effort)

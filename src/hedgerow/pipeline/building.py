@@ -12,29 +12,29 @@ from hedgerow.compression.rounds import Round, Rung, compress_round, weights_lef
 from hedgerow.config import LADDER, SPARSITY, BuildConfig, require
 from hedgerow.data.table import Source
 from hedgerow.metrics import quality
-from hedgerow.pipeline.budget import PARTICLES, Budget, plan_budget
+from hedgerow.pipeline.budget import PARTICLES, TrainingBudget, plan_budget
 from hedgerow.pipeline.packaging import package
 from hedgerow.pipeline.preparing import prepare
 from hedgerow.pipeline.stages import announce, stage
 from hedgerow.progress import duration, say
-from hedgerow.training.dense import Dense, train_dense
-from hedgerow.training.judging import Gate
-from hedgerow.training.task import Task
+from hedgerow.training.data import TrainingData
+from hedgerow.training.judging import QualityCheck
+from hedgerow.training.teacher import Teacher, train_teacher
 from hedgerow.training.transformer import Model
 from hedgerow.tune.sweep import Sweep
 
 LADDER_SLACK = 2.0  # points past --max-drop at which climbing stops
-KNOWN_TASK_PACE = 0.4  # a classifier that already knows the labels should keep what it has learnt
+KNOWN_LABELS_LR_SCALE = 0.4  # a classifier that already knows the labels should keep what it has learnt
 
 
-def _identity(model: Model, task: Task) -> str:
+def _identity(model: Model, task: TrainingData) -> str:
     """A base in a folder can change under the same name, so its weights count and not the name."""
     weights = [float(tensor.flatten()[::7].double().sum()) for tensor in model.state_dict().values()]
     splits = [(part.texts, part.classes.tolist()) for part in (task.train, task.validation)]
     return fingerprint(weights, splits, task.labels, task.flagged, task.vocabulary, task.seed)
 
 
-def _check_dense(dense: Dense, gate: Gate) -> None:
+def _check_dense(dense: Teacher, gate: QualityCheck) -> None:
     task = dense.task
     figures = quality(gate.truth, gate.dense, gate.classes)
     say(f"Dense model: validation accuracy {figures.accuracy:.3f}, macro F1 {figures.macro_f1:.3f}.")
@@ -47,12 +47,12 @@ def _check_dense(dense: Dense, gate: Gate) -> None:
 
 
 def climb(
-    dense: Dense,
+    dense: Teacher,
     shared: ray.ObjectRef,
     key: str,
     config: BuildConfig,
-    budget: Budget,
-    gate: Gate,
+    budget: TrainingBudget,
+    gate: QualityCheck,
     work: Workspace,
 ) -> dict[str, Rung]:
     """Each rung is cut from the one below. One that loses too much is rolled back. `shared` is the task."""
@@ -80,7 +80,7 @@ def climb(
     return rungs
 
 
-def _schedule(config: BuildConfig, budget: Budget) -> tuple[int, int, int]:
+def _schedule(config: BuildConfig, budget: TrainingBudget) -> tuple[int, int, int]:
     """The dense model's steps, how many of them are clean, and how many texts it then teaches."""
     if config.hot_fix:
         return 0, 0, 0
@@ -95,11 +95,11 @@ def build(data: Source, out: Path, config: BuildConfig, address: str | None) -> 
         budget = work.once(
             f"budget-{fingerprint(key, config)}", partial(stage, plan_budget, model, task, config)
         )
-        schedule, pace = _schedule(config, budget), KNOWN_TASK_PACE if knows_labels else 1.0
+        schedule, lr_scale = _schedule(config, budget), KNOWN_LABELS_LR_SCALE if knows_labels else 1.0
         key = fingerprint(key, schedule)
         resuming = " Resuming from its checkpoints." if work.has(f"dense-{key}") else ""
         say(f"A whole build takes about {duration(budget.seconds)} here.{resuming}")
-        dense = work.once(f"dense-{key}", partial(stage, train_dense, model, task, *schedule, pace))
+        dense = work.once(f"dense-{key}", partial(stage, train_teacher, model, task, *schedule, lr_scale))
         del model
         gate, shared = dense.gate(config.compression.max_drop), ray.put(dense.task)
         _check_dense(dense, gate)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from hedgerow.cluster.workspace import Workspace, work_folder
 from hedgerow.compression.rounds import Rung
 from hedgerow.config import BuildConfig
-from hedgerow.pipeline.budget import Budget
+from hedgerow.pipeline.budget import TrainingBudget
 from hedgerow.runtime.bundle import Bundle
-from hedgerow.training.dense import Dense
+from hedgerow.training.teacher import Teacher
 
 
 @dataclass(frozen=True)
@@ -15,8 +15,8 @@ class Origin:
     """It stays in the work folder, since it holds the training texts."""
 
     config: BuildConfig
-    budget: Budget
-    dense: Dense
+    budget: TrainingBudget
+    dense: Teacher
     versions: list[Rung]
 
 

@@ -11,25 +11,25 @@ from hedgerow.compression.rounds import Rung
 from hedgerow.config import BuildConfig
 from hedgerow.export.exporter import embeddings_file
 from hedgerow.metrics import Ints, drop_interval, quality
-from hedgerow.pipeline.budget import Budget
+from hedgerow.pipeline.budget import TrainingBudget
 from hedgerow.pipeline.card import model_card, sweep_plot
 from hedgerow.pipeline.origin import Origin, origin_name
 from hedgerow.runtime.bundle import CARD, EMBEDDINGS, PLOT, TOKENIZER, open_bundle, write_bundle
 from hedgerow.runtime.settings import Settings
 from hedgerow.runtime.tokens import first_windows
-from hedgerow.training.dense import Dense
 from hedgerow.training.examples import infer
-from hedgerow.training.judging import Gate
+from hedgerow.training.judging import QualityCheck
+from hedgerow.training.teacher import Teacher
 from hedgerow.tune.choosing import Choice
 from hedgerow.tune.trial import Candidate
 
 
-def _figures(gate: Gate, verdicts: Ints) -> dict[str, Any]:
+def _figures(gate: QualityCheck, verdicts: Ints) -> dict[str, Any]:
     figures = quality(gate.truth, verdicts, gate.classes)
     return {"accuracy": figures.accuracy, "macro_f1": figures.macro_f1, "recall": figures.recall}
 
 
-def _describe(candidate: Candidate, gate: Gate) -> dict[str, Any]:
+def _describe(candidate: Candidate, gate: QualityCheck) -> dict[str, Any]:
     exported = candidate.exported
     return {
         "rate": candidate.rate,
@@ -43,7 +43,7 @@ def _describe(candidate: Candidate, gate: Gate) -> dict[str, Any]:
     }
 
 
-def _describe_dense(dense: Dense, gate: Gate) -> dict[str, Any]:
+def _describe_dense(dense: Teacher, gate: QualityCheck) -> dict[str, Any]:
     ids = first_windows(dense.task.tokenizer, dense.task.validation.texts[:: max(1, len(gate.truth) // 128)])
     start = time.process_time()
     infer(dense.model, ids, exact=True)
@@ -57,9 +57,9 @@ def _describe_dense(dense: Dense, gate: Gate) -> dict[str, Any]:
 def package(
     out: Path,
     config: BuildConfig,
-    budget: Budget,
-    dense: Dense,
-    gate: Gate,
+    budget: TrainingBudget,
+    dense: Teacher,
+    gate: QualityCheck,
     choice: Choice,
     tried: Sequence[Candidate],
     work: Workspace,

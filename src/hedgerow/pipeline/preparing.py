@@ -13,9 +13,9 @@ from hedgerow.data.split import validation_split
 from hedgerow.data.table import Source
 from hedgerow.export.parity import check_exportable
 from hedgerow.progress import say
+from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import Examples
 from hedgerow.training.families import Base, load_base
-from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model, Transformer
 from hedgerow.umps.characters import valid_unicode
 from hedgerow.umps.cleaner import Umps, vocabulary
@@ -68,7 +68,7 @@ def _set_window(tokenizer: Tokenizer, texts: list[str], limit: int) -> int:
     return window
 
 
-def prepare(source: Source, config: BuildConfig) -> tuple[Model, Task, bool]:
+def prepare(source: Source, config: BuildConfig) -> tuple[Model, TrainingData, bool]:
     """The base, the task, and whether the base already knows the task's labels."""
     data = read_labelled(source, config.data)
     _check(source, data)
@@ -103,7 +103,7 @@ def prepare(source: Source, config: BuildConfig) -> tuple[Model, Task, bool]:
     if isinstance(base.model, Transformer):
         base.model.positions = base.model.positions[:window].clone()
     flags = tuple(sorted(set(map(int, classes_of(config.data.flag, labels, "")))))
-    task = Task(
+    task = TrainingData(
         everything.take(train),
         everything.take(validation),
         base.tokenizer,

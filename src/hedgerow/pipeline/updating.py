@@ -22,18 +22,18 @@ from hedgerow.pipeline.packaging import package
 from hedgerow.pipeline.stages import announce, stage
 from hedgerow.runtime.bundle import Bundle, open_bundle
 from hedgerow.runtime.classifier import Classifier
-from hedgerow.training.dense import train_dense
+from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import Examples, class_repeats
-from hedgerow.training.task import Task
+from hedgerow.training.teacher import train_teacher
 from hedgerow.tune.sweep import Sweep
 from hedgerow.umps import Umps
 
 NEW_SHARE = 0.3  # of the rows that training sees, however few the new ones are
 DENSE_SHARE, FINISHING_BOOST = 0.14, 1.5  # against a full build's steps
-FEWEST_STEPS, PACE = 30, 0.6
+FEWEST_STEPS, LR_SCALE = 30, 0.6
 
 
-def _merged(old: Task, new: Examples) -> tuple[Task, int]:
+def _merged(old: TrainingData, new: Examples) -> tuple[TrainingData, int]:
     """The new task, and how many of its validation texts are old. New rows override old copies."""
     keys = set(map(text_key, new.texts))
     old_train, old_held = (
@@ -50,7 +50,7 @@ def _merged(old: Task, new: Examples) -> tuple[Task, int]:
     return replace(old, train=merged, validation=old_held + new.take(held), spliced=None), len(old_held)
 
 
-def _changes(old: Bundle, task: Task, known: int, after: Ints) -> dict[str, Any]:
+def _changes(old: Bundle, task: TrainingData, known: int, after: Ints) -> dict[str, Any]:
     truth = task.validation.classes
     before = Classifier(old).verdicts(task.validation.texts, np.random.default_rng(0)).classes
     was, now, is_old = before == truth, after == truth, np.arange(len(truth)) < known
@@ -93,8 +93,8 @@ def update(data: Source, out: Path, earlier: Path, columns: DataConfig, address:
         budget, key = origin.budget, fingerprint(name, rows)
         steps = max(FEWEST_STEPS, round(DENSE_SHARE * budget.dense_steps))
         # The word vectors stay frozen, because the cut versions share them.
-        schedule = steps, 0, budget.taught_texts // 2, PACE, False
-        dense = work.once(f"dense-{key}", partial(stage, train_dense, origin.dense.model, task, *schedule))
+        schedule = steps, 0, budget.taught_texts // 2, LR_SCALE, False
+        dense = work.once(f"dense-{key}", partial(stage, train_teacher, origin.dense.model, task, *schedule))
         gate = dense.gate(origin.config.compression.max_drop)
         rungs = {f"{key}-{rung.rate}": Rung(rung.rate, rung.model, dense.logits) for rung in origin.versions}
         sweep = Sweep(
@@ -105,7 +105,7 @@ def update(data: Source, out: Path, earlier: Path, columns: DataConfig, address:
             lambda rate: max(FEWEST_STEPS, round(FINISHING_BOOST * budget.finishing_steps(rate))),
             work,
         )
-        choice = sweep.pinned([rung.rate for rung in origin.versions], PACE)
+        choice = sweep.pinned([rung.rate for rung in origin.versions], LR_SCALE)
         changes = _changes(old, task, known, choice.verdicts.classes)
         package(
             out,

@@ -32,18 +32,18 @@ PRINTED = Constants(a=2, b=2, c=2, d=-1, e=-1, c1=-1, c2=2, k=0.2, leap_cap=1e10
 
 
 @dataclass(frozen=True)
-class Pace:
+class Schedule:
     inertia: float
     leap: float
     limit: float
 
 
-def pace(constants: Constants, iteration: int) -> Pace:
+def schedule(constants: Constants, iteration: int) -> Schedule:
     """Algorithm 2: once exploring ends, the speed limit shrinks and the inertia settles."""
     controlled, w = max(0, iteration + 1 - constants.explore), constants.w
     for _ in range(min(controlled, 200)):
         w = constants.r * (1 - w) / (1 + w)
-    return Pace(w, constants.a * constants.r**iteration, constants.k**controlled)
+    return Schedule(w, constants.a * constants.r**iteration, constants.k**controlled)
 
 
 def leap(position: Array, personal_best: Array, cap: float) -> Array:
@@ -68,7 +68,7 @@ def velocity(
     rng: np.random.Generator,
 ) -> Array:
     """`landmarks` are in the order of `pulls`."""
-    now = pace(constants, iteration)
+    now = schedule(constants, iteration)
     direction = rng.uniform(-1 if constants.symmetric else 0, 1, position.shape)
     gamma = leap(constants.unit * position, constants.unit * landmarks[0], constants.leap_cap)
     new = now.inertia * previous + now.leap * gamma * direction / constants.unit

@@ -91,8 +91,8 @@ def batches(examples: Examples, rng: np.random.Generator) -> Iterator[Examples]:
 
 def embed(model: Model, ids: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
     """Word vectors and the mask that `Transformer.features` takes."""
-    padded, mask = (torch.from_numpy(x).to(model.words.device) for x in pad(ids))
-    return model.words[padded], mask.bool()
+    padded, mask = (torch.from_numpy(x).to(model.token_embeddings.device) for x in pad(ids))
+    return model.token_embeddings[padded], mask.bool()
 
 
 @torch.no_grad()
@@ -101,7 +101,7 @@ def infer(
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Features and logits. `exact` ones are computed in float32 throughout."""
     groups = list(packs(ids, 1024))
-    with nullcontext() if exact else mixed_precision(model.words.device):
+    with nullcontext() if exact else mixed_precision(model.token_embeddings.device):
         parts = [model.features(*embed(model, [ids[row] for row in group])) for group in groups]
     features = torch.cat(parts).float()[torch.from_numpy(np.argsort(np.concatenate(groups)))]
     return features.cpu().numpy(), model.classifier(features).cpu().numpy()

@@ -11,7 +11,7 @@ from torch import nn
 from hedgerow.config import require
 from hedgerow.pretrained import load_pretrained
 from hedgerow.progress import say
-from hedgerow.training.opaque import Opaque
+from hedgerow.training.generic import GenericModel
 from hedgerow.training.transformer import Activation, Family, Model, Sublayer, Transformer
 
 ACTIVATIONS: dict[str, Activation] = {"gelu": "gelu", "gelu_new": "gelu_tanh", "relu": "relu"}
@@ -132,7 +132,7 @@ def load_base(name: str) -> Base:
             "cut, so it gets smaller but no faster."
         )
         limit = getattr(config, "max_position_embeddings", tokenizer.model_max_length) - 2
-        return Base(Opaque(source), tokenizer.backend_tokenizer, labels, limit)
+        return Base(GenericModel(source), tokenizer.backend_tokenizer, labels, limit)
     model = LOADERS[config.model_type](source)
     if not tuned:
         model.pooler = None

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from torch import Tensor
 
+from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import Examples, batches
 from hedgerow.training.loop import train
 from hedgerow.training.objective import Objective
-from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model
 
 STEP_SIZE = 0.05  # over the hidden size: wider models want lower learning rates
@@ -23,33 +23,46 @@ def learn(
     name: str,
     *,
     seed: int,
-    pace: float = 1.0,
-    learn_words: bool = False,
+    lr_scale: float = 1.0,
+    learn_embeddings: bool = False,
 ) -> None:
     """Train in place on any losses, with zeros frozen, at learning rates that suit the model."""
-    learning_rate = pace * STEP_SIZE / model.words.shape[1]
+    learning_rate = lr_scale * STEP_SIZE / model.token_embeddings.shape[1]
     stream = batches(examples, np.random.default_rng(seed))
-    words = [(model.words, pace * WORD_STEP_SIZE * float(model.words.std()))] if learn_words else []
-    model.words.requires_grad_(learn_words)
+    words = (
+        [(model.token_embeddings, lr_scale * WORD_STEP_SIZE * float(model.token_embeddings.std()))]
+        if learn_embeddings
+        else []
+    )
+    model.token_embeddings.requires_grad_(learn_embeddings)
     train(model, losses, stream, steps, learning_rate, sparse=model.matrices, faster=words, name=name)
-    model.words.requires_grad_(False)
+    model.token_embeddings.requires_grad_(False)
 
 
 def fit(
     model: Model,
-    task: Task,
+    task: TrainingData,
     examples: Examples,
     steps: int,
     name: str,
     *,
     seed: int,
-    pace: float = 1.0,
+    lr_scale: float = 1.0,
     clean_steps: int = 0,
-    learn_words: bool = False,
+    learn_embeddings: bool = False,
 ) -> Examples:
     """Learn the `Objective`. Returns the last texts that the adversary made."""
     objective = Objective(model, task, seed, clean_steps)
-    learn(model, objective, examples, steps, name, seed=seed, pace=pace, learn_words=learn_words)
+    learn(
+        model,
+        objective,
+        examples,
+        steps,
+        name,
+        seed=seed,
+        lr_scale=lr_scale,
+        learn_embeddings=learn_embeddings,
+    )
     return Examples(
         [text for text, _ in objective.recent], np.array([c for _, c in objective.recent], np.int64)
     )

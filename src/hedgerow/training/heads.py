@@ -71,7 +71,7 @@ class Heads(nn.Module):
         return F.softmax((gate[:, None] + noise) / TAU, -1) @ votes / self.temperature  # Eq. 11 and 9
 
     @torch.no_grad()
-    def quiet_logits(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+    def noiseless_logits(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
         return self.forward(torch.tensor(features), torch.zeros(len(features), 1, HEADS))[:, 0].numpy()
 
     def learn(self, features: NDArray[np.float32], classes: NDArray[np.int64], seed: int) -> None:
@@ -79,7 +79,7 @@ class Heads(nn.Module):
         rows, inputs, targets = stream(classes, rng), torch.tensor(features), torch.tensor(classes)
         # A small sample overdraws rare classes. Offsets take that up, so that the heads do not learn it.
         drawn = list(islice(rows, 4096))
-        offsets = _offsets(torch.tensor(self.quiet_logits(features))[drawn], targets[drawn])
+        offsets = _offsets(torch.tensor(self.noiseless_logits(features))[drawn], targets[drawn])
 
         def losses(_step: int) -> Iterator[Tensor]:
             batch = list(islice(rows, 64))

@@ -8,15 +8,15 @@ import numpy as np
 
 from hedgerow.metrics import Floats, Ints, best_temperature, expected_macro_f1, quality, softmax
 from hedgerow.runtime.tokens import per_text, tokenize
+from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import infer
-from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model
 
 RECALL_CAP = 0.1
 HOPELESS = 2.5  # points past --max-drop, more than finishing and voting win back
 
 
-def whole_text_logits(model: Model, task: Task, texts: Sequence[str]) -> Floats:
+def whole_text_logits(model: Model, task: TrainingData, texts: Sequence[str]) -> Floats:
     """Over all of each text's windows, as a bundle scores it."""
     windows = tokenize(task.tokenizer, texts)
     _, logits = infer(model, [window for text in windows for window in text])
@@ -24,7 +24,7 @@ def whole_text_logits(model: Model, task: Task, texts: Sequence[str]) -> Floats:
 
 
 @dataclass(frozen=True)
-class Gate:
+class QualityCheck:
     truth: Ints
     logits: Floats  # the dense model's
     max_drop: float

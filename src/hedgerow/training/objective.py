@@ -11,9 +11,9 @@ from torch.nn import functional as F
 
 from hedgerow.runtime.tokens import first_windows
 from hedgerow.training.adversary import Adversary
+from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import BATCH, Examples, batches, embed
 from hedgerow.training.loop import mixed_precision
-from hedgerow.training.task import Task
 from hedgerow.training.transformer import Model
 
 TEMPERATURE = 2.0
@@ -23,7 +23,7 @@ CONSISTENCY = 0.4  # the share of an edited text's target that is the clean text
 PADDED_SHARE = 0.15  # of the batches, where there are flagged labels to hide
 
 
-def imitation(features: Tensor, logits: Tensor, examples: Examples) -> Tensor:
+def distillation_loss(features: Tensor, logits: Tensor, examples: Examples) -> Tensor:
     """Distillation: match the dense model's softened scores and its pooled state."""
     wanted_features = torch.tensor(examples.teacher_features, device=logits.device)
     wanted = torch.tensor(examples.teacher_logits, device=logits.device)
@@ -37,10 +37,12 @@ def imitation(features: Tensor, logits: Tensor, examples: Examples) -> Tensor:
 class Objective:
     """Each batch is learnt clean, and again as the adversary edits it, beside a batch of spliced texts."""
 
-    def __init__(self, model: Model, task: Task, seed: int, clean_steps: int = 0) -> None:
+    def __init__(self, model: Model, task: TrainingData, seed: int, clean_steps: int = 0) -> None:
         self.model, self.task, self.clean_steps = model, task, clean_steps
         self.rng = np.random.default_rng(seed)
-        self.adversary = Adversary(task.tokenizer, model.words.detach().cpu().numpy(), task.vocabulary)
+        self.adversary = Adversary(
+            task.tokenizer, model.token_embeddings.detach().cpu().numpy(), task.vocabulary
+        )
         self.spliced = batches(task.spliced, np.random.default_rng([seed, 1])) if task.spliced else None
         self.harmless = np.flatnonzero(~np.isin(task.train.classes, task.flagged))
         self.recent: deque[tuple[str, int]] = deque(maxlen=512)  # edited texts and their classes
@@ -52,7 +54,7 @@ class Objective:
         return encodings, vectors, self.model.features(vectors, mask)
 
     def attack(self, batch: Examples) -> list[str]:
-        with mixed_precision(self.model.words.device):
+        with mixed_precision(self.model.token_embeddings.device):
             encodings, vectors, features = self._forward(batch)
         loss = F.cross_entropy(
             self.model.classifier(features.float()), torch.tensor(batch.classes, device=vectors.device)
@@ -66,12 +68,12 @@ class Objective:
         logits, classes = model.classifier(features), torch.tensor(batch.classes, device=vectors.device)
         loss = F.cross_entropy(logits, classes)
         if batch.teacher_logits is not None:
-            loss = (loss + imitation(features, logits, batch)) / 2
+            loss = (loss + distillation_loss(features, logits, batch)) / 2
         yield loss
         if self.spliced:
             made = next(self.spliced)
             states = model.features(*embed(model, first_windows(tokenizer, made.texts)))
-            yield SPLICED_WEIGHT * imitation(states, model.classifier(states), made)
+            yield SPLICED_WEIGHT * distillation_loss(states, model.classifier(states), made)
         self.clean_steps -= 1
         right = np.flatnonzero((logits.argmax(1) == classes).cpu().numpy())
         if self.clean_steps >= 0 or not len(right) or not self.task.adversarial:
@@ -97,7 +99,7 @@ class Objective:
         return " ".join(parts)
 
 
-def attack(model: Model, task: Task, examples: Examples) -> Examples:
+def attack(model: Model, task: TrainingData, examples: Examples) -> Examples:
     """The examples as the adversary edits them, shortest first."""
     if not task.adversarial:
         return examples

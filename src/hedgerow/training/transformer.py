@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from hedgerow.training.opaque import Opaque
+from hedgerow.training.generic import GenericModel
 
 Activation = Literal["gelu", "gelu_tanh", "relu", "tanh"]
 
@@ -92,13 +92,13 @@ def _pick(x: Tensor, positions: Tensor) -> Tensor:
 class Transformer(nn.Module):
     """A classifier over token ids. `norm` follows an encoder's embeddings and ends a decoder."""
 
-    words: Tensor
+    token_embeddings: Tensor
     positions: Tensor
 
     def __init__(
         self,
         family: Family,
-        words: Tensor,
+        token_embeddings: Tensor,
         positions: Tensor,
         norm: nn.LayerNorm,
         sublayers: list[Sublayer],
@@ -108,7 +108,7 @@ class Transformer(nn.Module):
         super().__init__()
         self.family = family
         # Buffers are frozen once the dense model is trained, which lets every version share one stored copy.
-        self.register_buffer("words", words.detach())
+        self.register_buffer("token_embeddings", token_embeddings.detach())
         self.register_buffer("positions", positions.detach())
         self.norm = norm
         self.chain = nn.ModuleList(sublayers)
@@ -156,4 +156,4 @@ class Transformer(nn.Module):
         return x if self.pooler is None else activate(self.pooler(x), self.pooler_activation)
 
 
-Model = Transformer | Opaque
+Model = Transformer | GenericModel

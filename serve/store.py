@@ -13,7 +13,7 @@ from hedgerow.runtime.routing import Routing
 
 
 @dataclass(frozen=True)
-class Edition:
+class BundleInfo:
     """What a router must know of a bundle. Every call names it, so a request sees only one."""
 
     name: str
@@ -22,15 +22,15 @@ class Edition:
     routing: Routing
 
 
-def _edition(bundle: Bundle) -> Edition:
-    return Edition(bundle.name, bundle.labels, bundle.versions, bundle.routing)
+def _edition(bundle: Bundle) -> BundleInfo:
+    return BundleInfo(bundle.name, bundle.labels, bundle.versions, bundle.routing)
 
 
 def shelf_folder(launch: str) -> Path:
     return Path(tempfile.gettempdir(), f"hedgerow-shelf-{launch}")
 
 
-class Shelf:
+class BundleStore:
     """It keeps copies on its node's disk, so neither a restart nor a rebuild changes what is served."""
 
     def __init__(self, launch: str, first: str | None) -> None:
@@ -42,24 +42,24 @@ class Shelf:
         if first and not names:
             self.promote(self.add(open_bundle(Path(first).expanduser()).contents()))
 
-    def current(self) -> Edition | None:
+    def current(self) -> BundleInfo | None:
         return self.editions[0] if self.editions else None
 
-    def previous(self) -> Edition:
+    def previous(self) -> BundleInfo:
         require(len(self.editions) > 1, "this server has had no other bundle to go back to.")
         return self.editions[1]
 
     def contents(self, name: str) -> dict[str, bytes]:
         return {file.name: file.read_bytes() for file in (self.folder / name).iterdir()}
 
-    def add(self, contents: Mapping[str, bytes]) -> Edition:
+    def add(self, contents: Mapping[str, bytes]) -> BundleInfo:
         draft = Path(tempfile.mkdtemp(dir=self.folder))
         edition = _edition(unpack(contents, draft))
         if not (place := self.folder / edition.name).exists():
             draft.rename(place)
         return edition
 
-    def promote(self, edition: Edition) -> None:
+    def promote(self, edition: BundleInfo) -> None:
         self.editions = [edition, *(old for old in self.editions if old != edition)][:2]
         names = [edition.name for edition in self.editions]
         (draft := self.record.with_suffix(".tmp")).write_text(json.dumps(names))

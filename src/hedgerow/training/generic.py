@@ -12,15 +12,15 @@ def weight_matrices(module: nn.Module) -> list[Tensor]:
     return [p for p in module.parameters() if p.ndim > 1 and p.requires_grad and id(p) not in tables]
 
 
-class Opaque(nn.Module):
+class GenericModel(nn.Module):
     """Has the interface of `Transformer`. Its features are whatever the source's last layer is given."""
 
-    words: Tensor
+    token_embeddings: Tensor
 
     def __init__(self, source: Any) -> None:
         super().__init__()
         table = source.get_input_embeddings()
-        self.register_buffer("words", table(torch.arange(table.num_embeddings)).detach())
+        self.register_buffer("token_embeddings", table(torch.arange(table.num_embeddings)).detach())
         # Word vectors come from outside, so the source need not keep its table.
         table.weight = nn.Parameter(table.weight[:1].clone(), requires_grad=False)
         self.last = [name for name, layer in source.named_modules() if isinstance(layer, nn.Linear)][-1]
@@ -38,7 +38,7 @@ class Opaque(nn.Module):
     def block_weights(self) -> int:
         return sum(matrix.numel() for matrix in self.matrices)
 
-    def train(self, mode: bool = True) -> "Opaque":
+    def train(self, mode: bool = True) -> "GenericModel":
         return self  # no dropout, as in our own transformer
 
     def features(self, vectors: Tensor, mask: Tensor) -> Tensor:

@@ -22,7 +22,9 @@ def with_spread(figures: Mapping[str, float]) -> str:
     return "{median:,.0f} ({low:,.0f}–{high:,.0f})".format(**figures)
 
 
-def race(contenders: Mapping[str, Contender], texts: Sequence[str], truth: Ints) -> dict[str, dict[str, Any]]:
+def benchmark(
+    contenders: Mapping[str, Contender], texts: Sequence[str], truth: Ints
+) -> dict[str, dict[str, Any]]:
     """Accuracy, and texts a second. They take turns, and none meets a text twice, so no cache can help."""
     rounds: dict[str, list[tuple[float, float, int]]] = {name: [] for name in contenders}
     for predict in contenders.values():

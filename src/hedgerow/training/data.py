@@ -8,7 +8,7 @@ from hedgerow.training.examples import Examples
 
 
 @dataclass(frozen=True)
-class Task:
+class TrainingData:
     """What every stage of a build works from."""
 
     train: Examples
