@@ -7,9 +7,16 @@ from hedgerow.runtime.bundle import open_bundle
 from hedgerow.umps import Umps
 
 
-def run(file: str, text_column: str | None, bundle: str | None, out: Path | None, json: bool) -> None:
+def run(
+    file: str,
+    text_column: str | None,
+    bundle: str | None,
+    out: Path | None,
+    json: bool,
+    encoding: str | None = None,
+) -> None:
     clean = (open_bundle(bundle).umps() or str) if bundle else Umps()
-    batches = texts_in_batches(file, text_column)
+    batches = texts_in_batches(file, text_column, encoding)
     if file == "-" and not out and not json:  # lines in, lines out
         sys.stdout.writelines(
             " ".join(clean(text).splitlines()) + "\n" for _, texts in batches for text in texts

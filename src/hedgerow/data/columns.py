@@ -76,7 +76,9 @@ def label_column(source: object, table: pa.Table, given: str | None, text: str) 
     return _choose(source, table, "label", given, fits)
 
 
-def texts_in_batches(source: Source, given: str | None) -> Iterator[tuple[pa.Table, list[str]]]:
+def texts_in_batches(
+    source: Source, given: str | None, encoding: str | None = None
+) -> Iterator[tuple[pa.Table, list[str]]]:
     """Each batch of a file, with its texts."""
     name = None
     for table in read_batches(source, (given,) if given else ()):

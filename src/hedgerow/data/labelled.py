@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -34,12 +35,34 @@ def classes_of(wanted: Iterable[str], labels: Sequence[str], problem: str) -> ND
 
 @dataclass(frozen=True)
 class Labelled:
-    texts: list[str]
-    labels: list[str]
+    """Texts with their labels."""
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(sorted(set(self.labels)))
+    texts: list[str]
+    names: tuple[str, ...]  # sorted, or in the file's order where each is a column
+    # [texts, names]: one-hot, or for multi-label 0, 1 or raters' shares
+    targets: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    multi_label: bool = False
+    by_column: bool = False  # each label is a column, so the file says nothing of any other label
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each row's one label, in a single-label file."""
+        return [self.names[n] for n in self.targets.argmax(1)] if self.texts else []
+
+    def targets_for(self, labels: Sequence[str], multi_label: bool, problem: str) -> NDArray[np.float32]:
+        """The targets under a model's labels. `problem` begins the error for a label that the model lacks."""
+        positions = classes_of(self.names, labels, problem)
+        targets = np.zeros((len(self.texts), len(labels)), np.float32)
+        targets[:, positions] = self.targets
+        if multi_label:
+            unknown = [label for n, label in enumerate(labels) if n not in positions]
+            if self.by_column and unknown:
+                raise UserError(f"the file has no column for the model's {', '.join(unknown)}: add it.")
+            return targets
+        holds = targets >= 0.5
+        if odd := int(np.sum(holds.sum(1) != 1)):
+            raise UserError(f"the model gives each text one label, but {odd} rows have several or none.")
+        return holds.astype(np.float32)
 
 
 def _refuse_several_labels(source: Source, names: set[str]) -> None:
@@ -50,7 +73,8 @@ def _refuse_several_labels(source: Source, names: set[str]) -> None:
             raise UserError(f'{source} gives several labels per text ("{name}"), which is not supported yet.')
 
 
-def read_labelled(source: Source, config: DataConfig) -> Labelled:
+def read_labelled(source: Source, config: DataConfig, multi_labels: Sequence[str] = ()) -> Labelled:
+    """Read a file. `multi_labels` are those of the multi-label model that it is for, if any."""
     wanted = tuple(name for name in (config.text_column, config.label_column) if name)
     table = pa.concat_tables(read_batches(source, wanted))
     text = text_column(source, table, config.text_column, config.label_column)
@@ -67,4 +91,7 @@ def read_labelled(source: Source, config: DataConfig) -> Labelled:
     commonest = {label_key(label): label for label, _ in reversed(spellings.most_common())}
     name = {label: commonest[label_key(label)] for label in spellings}
     _refuse_several_labels(source, set(commonest))
-    return Labelled([text for text, _ in kept], [name[label] for _, label in kept])
+    names = tuple(sorted(commonest.values()))
+    targets = np.zeros((len(kept), len(names)), np.float32)
+    targets[np.arange(len(kept)), classes_of((name[label] for _, label in kept), names, "")] = 1
+    return Labelled([text for text, _ in kept], names, targets, bool(multi_labels))
