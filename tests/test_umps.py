@@ -1,5 +1,7 @@
+import re
 from random import Random
 
+import emoji
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 import hedgerow
 from hedgerow.edits import characters
 from hedgerow.umps.cleaner import Umps, vocabulary
+from hedgerow.umps.symbols import drop_emoji, name_emoji
 
 DISGUISES = {
     "a t3rrible film": "a terrible film",
@@ -104,3 +107,30 @@ def test_words_that_the_training_data_uses_are_protected_but_disguises_are_not()
     words = vocabulary(["the terible band", "terible again, l0ser", "l0ser", "one horrble time"])
     assert words == ["terible"]
     assert Umps(words)("terible l0ser") == "terible loser"
+
+
+@pytest.mark.parametrize(
+    ("text", "named", "dropped"),
+    [
+        ("you fool😂😂 😂", "you fool face with tears of joy", "you fool"),
+        ("🖕🏿🖕 off", "middle finger off", "off"),
+        ("win💰cash ❤️👍 now", "win money bag cash red heart thumbs up now", "win cash now"),
+        ("a 👩🏽\u200d🚒 in 🇫🇷", "a woman firefighter in flag France", "a in"),
+        ("step 1️⃣ of 2 ★", "step keycap 1 of 2 ★", "step of 2 ★"),
+        ("🐍\u200d🔥", "snake fire", ""),
+    ],
+)
+def test_emoji_are_named_or_dropped(text, named, dropped):
+    assert (name_emoji(text), drop_emoji(text)) == (named, dropped)
+
+
+@pytest.mark.parametrize("text", [" plain  #1 ", "© Acme® Go™ 42", " ★ ─ привет ", "می\u200cخواهم"])
+def test_text_without_emoji_is_the_same_string(text):
+    assert name_emoji(text) is text and drop_emoji(text) is text
+
+
+def test_every_emoji_has_a_name_without_its_skin_tone():
+    for sequence in emoji.EMOJI_DATA:
+        if sequence[0] not in "©®™":
+            assert drop_emoji(f"a{sequence}b") == "a b"
+            assert re.fullmatch(r"[\w' #*]*", name := name_emoji(sequence)) and "skin tone" not in name
