@@ -6,16 +6,16 @@ import secrets
 import signal
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from unittest import mock
 
 import ray
-from ray._private import ray_constants
-from ray._private.authentication_test_utils import reset_auth_token_state
 
+from hedgerow.cluster.environment import environment as variables_set
+from hedgerow.cluster.ray_internals import settings_reloaded
+from hedgerow.cluster.reaper import reaping
 from hedgerow.errors import UserError, first_line
 from hedgerow.runtime.version import cores
 
@@ -37,15 +37,18 @@ ENVIRONMENT = {
 
 @dataclass(frozen=True)
 class Session:
+    """The address of Ray's dashboard, if it has one, and the token of a private Ray."""
+
     dashboard: str | None = None
-    token: str | None = None  # of an embedded cluster
+    token: str | None = None
 
 
-def _embed(dashboard: bool) -> str | None:
+def _embed(dashboard: bool, home: Path, mark: Mapping[str, str]) -> str | None:
     # A Ray head asks cloud metadata services where it is, unless HOME has a cluster's config file.
     real_home = os.path.expanduser("~")
-    with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, HOME=home):
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+    home.mkdir(0o700)
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    with variables_set(HOME=str(home), **mark):
         context = ray.init(
             "local",
             num_cpus=cores(),
@@ -70,29 +73,33 @@ def session(
     dashboard: bool = False,
     environment: Mapping[str, str] | None = None,
     token: str | None = None,
+    leftovers: Sequence[Path] = (),
 ) -> Iterator[Session]:
     """Use the caller's Ray, join the named one, or run a private one on loopback until the block ends.
 
-    With its `token`, the named one is another process's private Ray.
+    With its `token`, the named one is another process's private Ray. `environment` is added to ours.
+    However this process ends, a private Ray ends with it, and the folders in `leftovers` are removed.
     """
-    if ray.is_initialized():
-        yield Session()
-        return
-    address = address or os.environ.get("RAY_ADDRESS")
-    token = token if address else secrets.token_hex(32)
-    # Serve's replicas listen on every interface whatever we ask, and only this token guards them.
-    private = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    with (
-        mock.patch.dict(os.environ, {**ENVIRONMENT, **(environment or {}), **(private if token else {})}),
-        # Ray reads that last variable on import, which may have been long ago.
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", not token),
-    ):
-        reset_auth_token_state()  # likewise the token
-        on_terminate = signal.getsignal(signal.SIGTERM)
-        try:
-            started = Session(_join(address)) if address else Session(_embed(dashboard), token)
-            if callable(on_terminate) and threading.current_thread() is threading.main_thread():
-                signal.signal(signal.SIGTERM, on_terminate)  # Ray's own prints a stack trace
-            yield started
-        finally:
-            ray.shutdown()
+    home = Path(tempfile.gettempdir(), f"hedgerow-home-{secrets.token_hex(8)}")
+    with reaping([home, *leftovers]) as mark:
+        if ray.is_initialized():
+            yield Session()
+            return
+        address = address or os.environ.get("RAY_ADDRESS")
+        token = token if address else secrets.token_hex(32)
+        settings = {**ENVIRONMENT, **(environment or {})}
+        if token:  # Serve's replicas listen on every interface whatever we ask, and only this guards them
+            settings.update(
+                RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"
+            )
+        with variables_set(**settings), settings_reloaded(loopback_only=bool(token)):
+            on_terminate = signal.getsignal(signal.SIGTERM)
+            try:
+                started = (
+                    Session(_join(address)) if address else Session(_embed(dashboard, home, mark), token)
+                )
+                if callable(on_terminate) and threading.current_thread() is threading.main_thread():
+                    signal.signal(signal.SIGTERM, on_terminate)  # Ray's own prints a stack trace
+                yield started
+            finally:
+                ray.shutdown()

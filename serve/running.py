@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,9 +15,10 @@ from hedgerow.config import require
 from hedgerow.errors import UserError
 from hedgerow.runtime.bundle import Bundle
 from hedgerow.serve.application import LOGGING, NAME, QUIET, access_for, application
+from hedgerow.serve.discovery import Note, server_folder
 from hedgerow.serve.listener import bind
 from hedgerow.serve.store import shelf_folder
-from hedgerow.serve.swapping import noted, offer
+from hedgerow.serve.swapping import offer
 
 DRAIN = 20  # seconds
 
@@ -58,7 +58,10 @@ def serving(
     """Serve until the block ends. Yields the URL."""
     (host, port), launch = _claim(host, port), secrets.token_hex(8)
     access = access_for(host, no_key, labels_only)
-    with session(address, environment=QUIET) as cluster, noted(cluster, port):
+    folder = server_folder(launch)
+    with session(address, environment=QUIET, leftovers=[folder, shelf_folder(launch)]) as cluster:
+        folder.mkdir(0o700)
+        Note(host, port, ray.get_runtime_context().gcs_address, cluster.token).write(folder)
         deployments = application(launch, access, address=(host, port))
         if not _get_global_client(raise_if_no_controller_running=False):
             serve.start(proxy_location="Disabled", logging_config=LOGGING)
@@ -74,4 +77,3 @@ def serving(
             leaving = threading.Thread(target=_leave, args=[cluster.token is None], daemon=True)
             leaving.start()
             leaving.join(DRAIN)
-            shutil.rmtree(shelf_folder(launch), ignore_errors=True)

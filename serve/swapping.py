@@ -1,51 +1,28 @@
 """Finding a server that runs, and giving it a bundle."""
 
-import json
 import logging
-import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
 
-import psutil
 import ray
 from ray import serve
 from ray.serve.handle import DeploymentHandle
 
-from hedgerow.cluster.session import Session, session
+from hedgerow.cluster.session import session
 from hedgerow.config import require
 from hedgerow.errors import UserError, first_line
 from hedgerow.runtime.bundle import Bundle
 from hedgerow.serve.application import NAME, QUIET
-
-NOTE = "hedgerow-server-"
+from hedgerow.serve.discovery import own_servers
 
 logging.getLogger("ray.serve").addFilter(lambda record: record.levelno > logging.INFO)
 
 
-@contextmanager
-def noted(cluster: Session, port: int) -> Iterator[None]:
-    """Tell `hedgerow swap` how to join this Ray, in a file that only this user can read."""
-    address, started = ray.get_runtime_context().gcs_address, psutil.Process().create_time()
-    with tempfile.NamedTemporaryFile("w", prefix=NOTE) as note:
-        facts = {"port": port, "address": address, "token": cluster.token, "pid": os.getpid()}
-        print(json.dumps({**facts, "started": started}), file=note, flush=True)
-        yield
-
-
 def _find(port: int | None) -> tuple[str, str | None]:
-    notes = []
-    for path in Path(tempfile.gettempdir()).glob(f"{NOTE}*"):
-        with suppress(OSError, ValueError, psutil.Error):  # a server that was killed leaves its note
-            note = json.loads(path.read_text()) if path.lstat().st_uid == os.getuid() else None
-            if note and abs(psutil.Process(note["pid"]).create_time() - note["started"]) < 5:
-                notes += [note] if port in (None, note["port"]) else []
+    notes = [note for note in own_servers() if port in (None, note.port)]
     where = "" if port is None else f" on port {port}"
     require(bool(notes), f"you are running no server{where}: for one on a cluster, give --address.")
-    ports = ", ".join(str(note["port"]) for note in notes)
+    ports = ", ".join(str(note.port) for note in notes)
     require(len(notes) == 1, f"you are running several servers (on ports {ports}): name one with --port.")
-    return notes[0]["address"], notes[0]["token"]
+    return notes[0].ray_address, notes[0].token
 
 
 def offer(router: DeploymentHandle, bundle: Bundle | None) -> str:

@@ -1,0 +1,62 @@
+"""Every private name of Ray's that hedgerow uses. Check this file first when Ray's version changes.
+
+Serve takes a second to import, so only the functions that need it do.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from ray._private import ray_constants
+from ray._raylet import AuthenticationTokenLoader, Config
+
+if TYPE_CHECKING:
+    from ray.serve.config import HTTPOptions
+    from ray.serve.handle import DeploymentHandle
+
+HEAD_NODE = "node:__internal_head__"  # a resource that only the head has
+
+
+@contextmanager
+def settings_reloaded(loopback_only: bool) -> Iterator[None]:
+    """Have Ray take up settings that it reads only once: its token, and where it may listen."""
+    before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, not loopback_only
+    try:
+        Config.initialize("")
+        AuthenticationTokenLoader.instance().reset_cache()
+        yield
+    finally:
+        ray_constants.ENABLE_RAY_CLUSTER = before
+
+
+def serve_http_options() -> "HTTPOptions | None":
+    """How Serve's proxy listens, or None if Serve is not running on this cluster."""
+    from ray.serve.context import _get_global_client
+
+    client = _get_global_client(raise_if_no_controller_running=False)
+    return client.http_config if client else None
+
+
+def over_grpc(handle: "DeploymentHandle") -> "DeploymentHandle":
+    """The handle with its calls sent over gRPC, which is cheap but limits a message's size."""
+    return handle.options(_by_reference=False)
+
+
+def over_object_store(handle: "DeploymentHandle") -> "DeploymentHandle":
+    """The handle with its calls sent through the object store, whatever the cluster's default."""
+    return handle.options(_by_reference=True)
+
+
+def own_deployment() -> "DeploymentHandle":
+    """From inside a replica, a handle to its deployment, got without blocking on the controller."""
+    from ray import serve
+
+    here = serve.get_replica_context()
+    return serve.get_deployment_handle(here.deployment, here.app_name, _check_exists=False)
+
+
+def delete_own_application() -> None:
+    """From inside a replica, have Serve delete its application. Waiting for that would never end."""
+    from ray import serve
+
+    serve.delete(serve.get_replica_context().app_name, _blocking=False)
