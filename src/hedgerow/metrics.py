@@ -1,4 +1,4 @@
-"""Figures of merit, on plain arrays."""
+"""Figures of merit, on plain arrays. Labels are a row of booleans for each text, one or several true."""
 
 from dataclasses import dataclass
 
@@ -7,20 +7,18 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
+Bools = NDArray[np.bool_]
 
 
-def softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(-1, keepdims=True))
-    return odds / odds.sum(-1, keepdims=True)
-
-
-def confusion(truth: Ints, predicted: Ints, classes: int) -> Ints:
-    """Counts, with a row for each true class."""
-    return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
+def confusion(truth: Bools, predicted: Bools) -> Ints:
+    """How often each label is predicted, with a row for each true label."""
+    return truth.T.astype(np.int64) @ predicted
 
 
 @dataclass(frozen=True)
 class Quality:
+    """`accuracy` is the share of texts whose labels are all right. The lists have an entry for each label."""
+
     accuracy: float
     macro_f1: float
     weighted_f1: float
@@ -30,15 +28,14 @@ class Quality:
     support: list[int]
 
 
-def quality(truth: Ints, predicted: Ints, classes: int) -> Quality:
-    """Classes that are neither present nor predicted are left out of macro F1."""
-    counts = confusion(truth, predicted, classes)
-    right, support, called = np.diag(counts), counts.sum(1), counts.sum(0)
+def quality(truth: Bools, predicted: Bools) -> Quality:
+    """Labels that are neither present nor predicted are left out of macro F1."""
+    right, support, called = (truth & predicted).sum(0), truth.sum(0), predicted.sum(0)
     f1 = 2 * right / np.maximum(support + called, 1)
     return Quality(
-        float(right.sum() / len(truth)),
-        float(f1[support + called > 0].mean()),
-        float(f1 @ support / len(truth)),
+        float((truth == predicted).all(1).mean()),
+        float(f1.sum() / max(np.count_nonzero(support + called), 1)),
+        float(f1 @ support / max(support.sum(), 1)),
         (right / np.maximum(called, 1)).tolist(),
         (right / np.maximum(support, 1)).tolist(),
         f1.tolist(),
@@ -46,35 +43,28 @@ def quality(truth: Ints, predicted: Ints, classes: int) -> Quality:
     )
 
 
-def expected_macro_f1(chances: Floats, predicted: Ints) -> float:
-    """If each text belongs to each class with these chances."""
-    called = np.eye(chances.shape[1])[predicted]
-    return float((2 * (chances * called).sum(0) / np.maximum((chances + called).sum(0), 1)).mean())
+def expected_f1(chances: Floats, predicted: Bools) -> Floats:
+    """Each label's F1, if each text has it with these chances."""
+    return 2 * (chances * predicted).sum(-2) / np.maximum((chances + predicted).sum(-2), 1)
 
 
-def drop_interval(truth: Ints, before: Ints, after: Ints, classes: int) -> tuple[float, float]:
+def drop_interval(truth: Bools, before: Bools, after: Bools) -> tuple[float, float]:
     """A 95% paired bootstrap interval for the loss of macro F1, in points."""
     samples = np.random.default_rng(0).integers(len(truth), size=(400, len(truth)))
-    drops = [
-        quality(truth[s], before[s], classes).macro_f1 - quality(truth[s], after[s], classes).macro_f1
-        for s in samples
-    ]
+    drops = [quality(truth[s], before[s]).macro_f1 - quality(truth[s], after[s]).macro_f1 for s in samples]
     low, high = 100 * np.quantile(drops, [0.025, 0.975])
     return float(low), float(high)
 
 
-def log_loss(truth: Ints, logits: Floats) -> float:
-    return float(-np.log(softmax(logits)[np.arange(len(truth)), truth] + 1e-12).mean())
-
-
-def best_temperature(truth: Ints, logits: Floats) -> float:
-    """What to divide logits by for calibrated scores. It changes no label."""
-    return float(min(np.geomspace(0.33, 4, 60), key=lambda t: log_loss(truth, logits / t)))
-
-
-def calibration_error(truth: Ints, scores: Floats, bins: int = 10) -> float:
-    """Expected calibration error: the mean gap between confidence and accuracy."""
-    confidence = scores.max(1)
+def calibration_error(confidence: Floats, right: Bools, bins: int = 10) -> float:
+    """Expected calibration error: the mean gap between confidence and how often it is borne out."""
     which = np.minimum((confidence * bins).astype(int), bins - 1)
-    gaps = np.bincount(which, (scores.argmax(1) == truth) - confidence)
-    return float(np.abs(gaps).sum() / len(truth))
+    return float(np.abs(np.bincount(which, right - confidence)).sum() / len(confidence))
+
+
+def wilson_interval(share: float, count: float) -> list[float]:
+    """The 95% interval of a share that was seen among this many cases."""
+    z = 1.96
+    centre = share + z**2 / (2 * count)
+    half = z * np.sqrt(max(0.0, share * (1 - share)) / count + z**2 / (4 * count**2))
+    return [float(np.clip((centre + sign * half) / (1 + z**2 / count), 0, 1)) for sign in (-1, 1)]

@@ -14,10 +14,12 @@ class _Parser(argparse.ArgumentParser):
 
 
 def percentages(text: str) -> list[int]:
+    """Such as `30,50%`."""
     return [int(part.strip().removesuffix("%")) for part in text.split(",")]
 
 
 def command_line() -> argparse.ArgumentParser:
+    """The parser of every command."""
     parser = _Parser(
         prog="hedgerow", description="Build, serve and audit text classifiers that are hard to evade."
     )
@@ -35,9 +37,16 @@ def command_line() -> argparse.ArgumentParser:
             own.add_argument(positional, metavar=positional.upper(), help=helps[positional])
         if {"data", "file"} & set(positionals):
             own.add_argument("--text-column", metavar="C", help="found by itself when only one makes sense")
+            own.add_argument(
+                "--encoding",
+                metavar="NAME",
+                help="of a text file, such as cp1251 (default: UTF-8, UTF-16 or Windows-1252)",
+            )
             own.add_argument("--json", action="store_true", help="write JSON")
         if "data" in positionals:
-            own.add_argument("--label-column", metavar="C", help="likewise")
+            own.add_argument(
+                "--label-column", metavar="C", help="likewise; a,b,c where each label is a column"
+            )
         if "file" in positionals:
             own.add_argument(
                 "--out",

@@ -1,5 +1,7 @@
-import sys
+"""`hedgerow predict`."""
+
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +14,31 @@ from hedgerow.progress import track
 from hedgerow.runtime.classifier import load
 
 
-def run(bundle: str, file: str, text_column: str | None, out: Path | None, json: bool, seed: int) -> None:
+def run(
+    bundle: str,
+    file: str,
+    text_column: str | None,
+    encoding: str | None,
+    out: Path | None,
+    json: bool,
+    seed: int,
+) -> None:
+    """Write each row of the file with its prediction and its scores."""
     require_seed(seed)
-    if file == "-":  # pyarrow would spend 0.3 s importing pandas, and does without it if that fails
-        sys.modules["pandas.compat"] = None  # type: ignore[assignment]
-    classifier, rng = load(bundle), np.random.default_rng(seed)
+    classifier = load(bundle)
+    labels = classifier.labels
 
     def tables() -> Iterator[pa.Table]:
-        for table, texts in track(
-            texts_in_batches(file, text_column), None, "rows", lambda batch: len(batch[1])
-        ):
-            verdicts = classifier.verdicts(texts, rng)
+        batches = texts_in_batches(file, text_column, encoding)
+        for table, texts in track(batches, None, "rows", lambda batch: len(batch[1])):
+            verdicts = classifier.verdicts(texts, seed)
+            if classifier.bundle.manifest.multi_label:
+                lists = [list(compress(labels, row)) for row in verdicts.holds.tolist()]
+                prediction = pa.array(lists, pa.list_(pa.string()))
+            else:
+                prediction = np.take(labels, verdicts.holds.argmax(1))
             scores = verdicts.scores.astype(float).round(6).T
-            new = {f"score_{label}": column for label, column in zip(classifier.labels, scores, strict=True)}
-            yield with_columns(table, {"prediction": np.take(classifier.labels, verdicts.classes), **new})
+            new = {f"score_{label}": column for label, column in zip(labels, scores, strict=True)}
+            yield with_columns(table, {"prediction": prediction, **new})
 
     write_tables(tables(), out, json, source=file)

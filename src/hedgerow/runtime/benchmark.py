@@ -6,24 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from hedgerow.metrics import Ints
+from hedgerow.metrics import Bools
 from hedgerow.progress import track
 
-Contender = Callable[[list[str]], Sequence[int] | Ints]
+Contender = Callable[[list[str]], Bools]  # from texts to verdicts
 ROUNDS, SINGLES = 5, 30
 FEWEST_TEXTS = 4 * ROUNDS
 
 
 def spread(values: Sequence[float]) -> dict[str, float]:
+    """The median and the range."""
     return {"median": float(np.median(values)), "low": float(min(values)), "high": float(max(values))}
 
 
 def with_spread(figures: Mapping[str, float]) -> str:
+    """A `spread` as text."""
     return "{median:,.0f} ({low:,.0f}–{high:,.0f})".format(**figures)
 
 
 def benchmark(
-    contenders: Mapping[str, Contender], texts: Sequence[str], truth: Ints
+    contenders: Mapping[str, Contender], texts: Sequence[str], truth: Bools
 ) -> dict[str, dict[str, Any]]:
     """Accuracy, and texts a second. They take turns, and none meets a text twice, so no cache can help."""
     rounds: dict[str, list[tuple[float, float, int]]] = {name: [] for name in contenders}
@@ -41,7 +43,8 @@ def benchmark(
             middle = time.perf_counter()
             verdicts += list(predict(own[singles:]))
             batched = (len(own) - singles) / (time.perf_counter() - middle)
-            rounds[name].append((singles / (middle - start), batched, int(np.sum(verdicts == truth[rows]))))
+            right = int((np.array(verdicts) == truth[rows]).all(1).sum())
+            rounds[name].append((singles / (middle - start), batched, right))
     return {
         name: {"accuracy": sum(right) / len(truth), "single": spread(single), "batched": spread(together)}
         for name, (single, together, right) in ((n, zip(*own, strict=True)) for n, own in rounds.items())

@@ -1,161 +1,166 @@
-"""The bundle folder: checked when it is opened, and written whole or not at all."""
+"""A bundle, read whole into memory and checked there, so that nothing on disk can change it afterwards."""
 
 import hashlib
+import hmac
 import json
-import os
-import shutil
-import tempfile
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from tokenizers import Tokenizer
 
+from hedgerow.decision import DecisionRule, decision_rule
 from hedgerow.errors import UserError, first_line
+from hedgerow.runtime.manifest import FORMAT, Manifest, is_sealed, migrated
+from hedgerow.runtime.reading import Reader
 from hedgerow.runtime.routing import Routing
-from hedgerow.runtime.settings import SETTINGS, Settings, read_settings
+from hedgerow.runtime.settings import SETTINGS, Settings, parse_settings
+from hedgerow.runtime.tokens import keep_every_word
+from hedgerow.runtime.version import EMBEDDINGS, Version
 from hedgerow.umps import Umps
 
-FORMAT = 1
-MANIFEST, TOKENIZER, EMBEDDINGS = "manifest.json", "tokenizer.json", "embeddings.bin"
-CARD, PLOT = "README.md", "sweep.png"
+MANIFEST, TOKENIZER = "manifest.json", "tokenizer.json"
+
+
+@dataclass(frozen=True)
+class BundleInfo:
+    """What a router must know of a bundle."""
+
+    name: str
+    labels: tuple[str, ...]
+    versions: tuple[str, ...]
+    routing: Routing
+    key: bytes = field(repr=False)  # of the draw: as secret as the weights
 
 
 @dataclass(frozen=True)
 class Bundle:
+    """A classifier's files, as `hedgerow.build` returns them.
+
+    Attributes:
+        path: The folder that it was read from.
+        manifest: Its labels, options and validation figures.
+        settings: What its owner has put in `settings.json`.
+
+    Example:
+        >>> bundle = hedgerow.build("comments.csv", "bundle")
+        >>> bundle.labels, [version.rate for version in bundle.manifest.versions]
+        (('abusive', 'civil'), [50, 65, 75])
+    """
+
     path: Path
-    manifest: dict[str, Any]
-    settings: Settings
+    manifest: Manifest = field(repr=False)
+    settings: Settings = field(repr=False)
+    files: Mapping[str, bytes] = field(repr=False)
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(self.manifest["labels"])
-
-    @property
-    def flagged(self) -> tuple[int, ...]:
-        return tuple(self.labels.index(label) for label in self.manifest["flag"])
-
-    @property
-    def versions(self) -> list[str]:
-        return [version["name"] for version in self.manifest["versions"]]
+        """The labels' names, in the order of the models' logits."""
+        return self.manifest.labels
 
     @property
     def name(self) -> str:
-        """Changes whenever anything that decides a verdict does."""
-        return hashlib.sha256(repr((self.manifest, self.settings)).encode()).hexdigest()[:12]
+        """Changes whenever anything that decides a verdict does, the settings included."""
+        return hashlib.sha256(self.manifest.id.encode() + self.settings.as_file()).hexdigest()[:12]
 
     @property
-    def routing(self) -> Routing:
-        threshold = next(((self.labels.index(k), v) for k, v in self.settings.threshold.items()), None)
-        return Routing(self.settings.policy, self.manifest["margin"], threshold)
+    def rule(self) -> DecisionRule:
+        """The decision rule, in which the owner's thresholds override the build's."""
+        manifest, place = self.manifest, self.labels.index
+        thresholds = {place(k): v for k, v in (manifest.thresholds | self.settings.threshold).items()}
+        return decision_rule(manifest.multi_label, tuple(map(place, manifest.flag)), thresholds)
+
+    @cached_property
+    def info(self) -> BundleInfo:
+        """The key comes from the weights, and not from their hashes, which the manifest shows to anyone."""
+        versions = tuple(version.name for version in self.manifest.versions)
+        key = b"hedgerow draw"
+        for version in versions:
+            key = hmac.digest(key, self.files[f"{version}.onnx"], "sha256")
+        routing = Routing(self.settings.policy, self.manifest.margin, self.rule)
+        return BundleInfo(self.name, self.labels, versions, routing, key)
 
     def contents(self) -> dict[str, bytes]:
-        """For nodes that cannot see this folder. `unpack` opens it there."""
-        names = [MANIFEST, SETTINGS, *self.manifest["files"]]
-        return {name: (self.path / name).read_bytes() for name in names if (self.path / name).exists()}
+        """For nodes that cannot see its folder. `unpack` opens it there."""
+        return dict(self.files)
 
-    def model_file(self, version: int) -> Path:
-        return self.path / f"{self.versions[version]}.onnx"
+    def version(self, index: int) -> Version:
+        """One of its models, newly loaded."""
+        return Version(self.files[f"{self.manifest.versions[index].name}.onnx"], self.files[EMBEDDINGS])
 
     def tokenizer(self) -> Tokenizer:
-        return Tokenizer.from_file(str(self.path / TOKENIZER))
+        """Its tokenizer, newly loaded."""
+        return keep_every_word(Tokenizer.from_buffer(self.files[TOKENIZER]))
 
     def umps(self) -> Umps | None:
-        """A plain bundle has none."""
-        if self.manifest["config"]["plain"]:
+        """Its text cleaner. A plain bundle has none."""
+        if self.manifest.vocabulary is None:
             return None
-        return Umps([*self.manifest["vocabulary"], *self.settings.protected], self.settings.substitutions)
+        return Umps([*self.manifest.vocabulary, *self.settings.protected], self.settings.substitutions)
+
+    def reader(self) -> Reader:
+        """What turns raw texts into its models' tokens."""
+        return Reader(self.tokenizer(), self.umps(), bool(self.manifest.flag))
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _checked(path: Path, read: Callable[[str], bytes | None]) -> Bundle:
+    """`read` gives a file's contents, or None where there is none."""
+
+    def damaged(cause: str) -> UserError:
+        return UserError(f"the bundle {path} is damaged: {cause}.")
+
+    if (content := read(MANIFEST)) is None:
+        cause = f"it has no {MANIFEST}" if path.exists() else "there is no such folder"
+        raise UserError(f"{path} is not a bundle: {cause}.")
+    try:
+        stored = json.loads(content)
+        if stored["hedgerow_format"] > FORMAT:
+            raise UserError(f"{path} was built by a newer hedgerow: upgrade to open it.")
+        if not is_sealed(stored):
+            raise damaged(f"{MANIFEST} has changed since it was built")
+        manifest = migrated(stored)
+    except UserError:
+        raise
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise damaged(f"cannot read {MANIFEST} ({first_line(error)})") from error
+    files = {MANIFEST: content}
+    for name, digest in manifest.files.items():
+        if (content := read(name)) is None:
+            raise damaged(f"{name} is missing")
+        if hashlib.sha256(content).hexdigest() != digest:
+            raise damaged(f"{name} has changed since it was built")
+        files[name] = content
+    if (content := read(SETTINGS)) is not None:
+        files[SETTINGS] = content
+    return Bundle(path.resolve(), manifest, parse_settings(content, path, manifest), files)
 
 
-def _seal(manifest: Mapping[str, Any]) -> str:
-    rest = {key: value for key, value in manifest.items() if key != "sha256"}
-    return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
+def read_file(path: Path) -> bytes | None:
+    """A file of a bundle, or None where there is none."""
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}.") from error
 
 
 def open_bundle(folder: str | Path) -> Bundle:
+    """Read and check a bundle of any released format. If a rebuild replaces it meanwhile, read the new one."""
     path = Path(folder)
-    if not (path / MANIFEST).is_file():
-        raise UserError(
-            f"{path} is not a bundle: "
-            + (f"it has no {MANIFEST}." if path.exists() else "there is no such folder.")
-        )
-    try:
-        manifest = json.loads((path / MANIFEST).read_bytes())
-        if manifest["hedgerow_format"] > FORMAT:
-            raise UserError(f"{path} was built by a newer hedgerow: upgrade to open it.")
-        broken = [MANIFEST] if manifest["sha256"] != _seal(manifest) else []
-        broken = broken or [
-            name for name, digest in manifest["files"].items() if _digest(path / name) != digest
-        ]
-    except UserError:
-        raise
-    except FileNotFoundError as error:
-        raise UserError(f"the bundle {path} is damaged: {Path(error.filename).name} is missing.") from error
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise UserError(
-            f"the bundle {path} is damaged: cannot read {MANIFEST} ({first_line(error)})."
-        ) from error
-    if broken:
-        raise UserError(f"the bundle {path} is damaged: {broken[0]} has changed since it was built.")
-    return Bundle(path.resolve(), manifest, read_settings(path / SETTINGS, manifest["labels"]))
-
-
-def unpack(contents: Mapping[str, bytes], folder: Path) -> Bundle:
-    for name, content in contents.items():
-        (folder / Path(name).name).write_bytes(content)
-    return open_bundle(folder)
-
-
-def check_replaceable(out: Path) -> None:
-    """Only nothing, an empty folder, or a bundle with nothing else in it may be replaced."""
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
-        return
-    try:
-        manifest = json.loads((out / MANIFEST).read_bytes())
-        ours = {MANIFEST, SETTINGS, CARD, PLOT, ".DS_Store", *manifest["files"]}
-        manifest["hedgerow_format"]
-    except (OSError, ValueError, KeyError, TypeError):
-        raise UserError(
-            f"{out} exists and is not a bundle, so it will not be replaced: choose another --out."
-        ) from None
-    read_settings(out / SETTINGS, None)  # they will be carried over, so a slip in them must show now
-    if foreign := sorted({entry.name for entry in out.iterdir()} - ours):
-        raise UserError(
-            f"{out} holds {foreign[0]}, which replacing the bundle would delete: move it, or choose "
-            "another --out."
-        )
-
-
-def write_bundle(
-    out: Path,
-    manifest: Mapping[str, Any],
-    models: Mapping[str, bytes],
-    documents: Mapping[str, bytes],
-    inherited: Settings | None,
-) -> None:
-    """`models` are hashed, and `documents` are for people. An old bundle's own words are kept."""
-    check_replaceable(out)
-    files = {name: hashlib.sha256(content).hexdigest() for name, content in models.items()}
-    whole = json.loads(json.dumps({"hedgerow_format": FORMAT, **manifest, "files": files}))
-    whole["sha256"] = _seal(whole)
-    # A threshold suits only the model that it was measured on.
-    old = inherited or read_settings(out / SETTINGS, None)
-    settings = Settings(old.protected, old.substitutions, old.policy)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as scratch:
-        (draft := Path(scratch, "new")).mkdir()
-        for name, content in {**models, **documents, MANIFEST: json.dumps(whole, indent=1).encode()}.items():
-            (draft / name).write_bytes(content)
-        settings.write(draft / SETTINGS)
+    while True:
+        before = read_file(path / MANIFEST)
         try:
-            if out.exists():
-                os.rename(out, Path(scratch, "old"))
-            os.rename(draft, out)
-        finally:
-            if not out.exists() and Path(scratch, "old").exists():
-                shutil.move(Path(scratch, "old"), out)
+            bundle = _checked(path, lambda name: read_file(path / name))
+        except UserError:
+            if read_file(path / MANIFEST) == before:
+                raise
+        else:
+            if read_file(path / MANIFEST) == bundle.files[MANIFEST]:
+                return bundle
+
+
+def unpack(contents: Mapping[str, bytes]) -> Bundle:
+    """Check and open what `Bundle.contents` gave."""
+    return _checked(Path("bundle"), contents.get)

@@ -1,95 +1,148 @@
 """A bundle in this process: the same UMPS, routing and versions that the server runs."""
 
-import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 from pathlib import Path
-
-import numpy as np
 
 from hedgerow.metrics import Floats
 from hedgerow.runtime.bundle import Bundle, open_bundle
-from hedgerow.runtime.routing import Rows, Verdicts, gumbel_noise, route
-from hedgerow.runtime.tokens import Windows, tokenize
-from hedgerow.runtime.version import Version, run_all
-from hedgerow.umps.characters import valid_unicode
+from hedgerow.runtime.inference import classify, run_now
+from hedgerow.runtime.reading import Reading
+from hedgerow.runtime.routing import Verdicts
+from hedgerow.runtime.version import Job, run_all
 
 CHUNK = 8192  # texts held as tokens at once
 
 
 @dataclass(frozen=True)
 class Prediction:
-    label: str
+    """What a classifier makes of one text.
+
+    Attributes:
+        label: The verdict. With several labels a text it is the first of `labels`, or None if none holds.
+        scores: Each label's calibrated chance. They add up to 1 unless a text can have several labels.
+        version: The version that was drawn for the text.
+        labels: Every label that holds, highest score first.
+
+    Example:
+        >>> [prediction] = hedgerow.load("bundle").predict(["what a loser"])
+        >>> prediction.label, prediction.labels
+        ('abusive', ['abusive'])
+    """
+
+    label: str | None
     scores: dict[str, float]
     version: str
+    labels: list[str]
 
 
-def unpredictable() -> np.random.Generator:
-    """Seeded afresh by the system for every call, so that no run of replies reveals the next draw."""
-    return np.random.default_rng(secrets.randbits(128))
-
-
-class Reader:
-    """From raw texts to token windows."""
+class LocalBackend:
+    """Runs the pipeline's steps in this process. A version is loaded when it is first drawn."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self.umps, self.tokenizer = bundle.umps(), bundle.tokenizer()
+        self.reader, self.version = bundle.reader(), cache(bundle.version)
 
-    def clean(self, text: str) -> str:
-        return self.umps(text) if self.umps else valid_unicode(text)
+    async def read(self, texts: Sequence[str]) -> list[Reading]:
+        """Clean and tokenise each text."""
+        return self.reader(texts)
 
-    def __call__(self, texts: Iterable[str]) -> list[Windows]:
-        return tokenize(self.tokenizer, list(map(self.clean, texts)))
+    async def score(self, jobs: Mapping[int, Job]) -> dict[int, Floats]:
+        """Run all the jobs side by side."""
+        return dict(zip(jobs, run_all([(self.version(v), job) for v, job in jobs.items()]), strict=True))
+
+
+def _texts(given: Iterable[str]) -> list[str]:
+    if isinstance(given, str | bytes):
+        raise TypeError("predict takes a list of texts: write predict([text]).")
+    if isinstance(given, Mapping) or hasattr(given, "columns"):  # iterating either gives its names
+        raise TypeError('predict takes a list of texts, not a table: give one column, as in table["text"].')
+    texts = list(given)
+    if odd := [text for text in texts if not isinstance(text, str)]:
+        raise TypeError(f"predict takes texts, and {odd[0]!r:.60} is not one.")
+    return texts
 
 
 class Classifier:
+    """A bundle that is ready to label texts. `hedgerow.load` makes one.
+
+    Args:
+        bundle: An opened bundle, such as `hedgerow.build` returns.
+
+    Attributes:
+        labels: The labels' names.
+
+    Example:
+        >>> classifier = hedgerow.Classifier(hedgerow.build("comments.csv", "bundle"))
+        >>> classifier.labels
+        ('abusive', 'civil')
+    """
+
     def __init__(self, bundle: Bundle) -> None:
-        self.bundle, self.labels, self.read = bundle, bundle.labels, Reader(bundle)
-        self.routing, self.flagged, self.versions = bundle.routing, bundle.flagged, bundle.versions
-        self._version = cache(lambda index: Version(bundle.model_file(index)))  # loaded when first drawn
+        self.bundle, self.labels, self.backend = bundle, bundle.labels, LocalBackend(bundle)
 
     def loaded(self) -> "Classifier":
-        """Load every version now, after which the bundle's folder is no longer needed."""
-        for index in range(len(self.versions)):
-            self._version(index)
+        """Load every version now, so that no later call waits for one.
+
+        Example:
+            >>> classifier = hedgerow.load("bundle").loaded()
+        """
+        for index in range(len(self.bundle.info.versions)):
+            self.backend.version(index)
         return self
 
-    def logits(
-        self, asked: Mapping[int, Sequence[Windows]], rng: np.random.Generator, draws: int = 1
-    ) -> dict[int, Floats]:
-        """What each version says of its texts: [texts, 1 + draws, classes], without noise and with."""
-        jobs = [(self._version(v), texts, gumbel_noise(len(texts), rng, draws)) for v, texts in asked.items()]
-        return dict(zip(asked, run_all(jobs, self.flagged), strict=True))
+    def verdicts(self, texts: Sequence[str], seed: int | None = None) -> Verdicts:
+        """What `predict` gives, as arrays with a row for each text and a column for each label.
 
-    def verdicts(self, texts: Sequence[str], rng: np.random.Generator) -> Verdicts:
-        windows = self.read(texts)
+        Args:
+            texts: Raw texts.
+            seed: As for `predict`.
 
-        def ask(rows: Mapping[int, Rows]) -> dict[int, Floats]:
-            return self.logits({v: [windows[row] for row in some] for v, some in rows.items()}, rng)
-
-        return route(ask, len(texts), len(self.versions), self.routing, rng)
+        Example:
+            >>> classifier.verdicts(["what a loser", "thanks"]).holds.tolist()
+            [[True, False], [False, True]]
+        """
+        return run_now(classify(self.backend, self.bundle.info, texts, seed)).verdicts
 
     def predict(self, texts: Iterable[str], seed: int | None = None) -> list[Prediction]:
-        """One prediction for each text. Without a seed, every call draws afresh."""
-        if isinstance(texts, str):
-            raise TypeError("predict takes a list of texts: write predict([text]).")
-        texts = list(texts)
-        if odd := [text for text in texts if not isinstance(text, str)]:
-            raise TypeError(f"predict takes texts, and {odd[0]!r} is not one.")
-        rng, predictions = unpredictable() if seed is None else np.random.default_rng(seed), []
+        """Label each text. The same text gets the same answer, in any batch and in any process.
+
+        Args:
+            texts: Raw texts of any length, in a list, a table's column or any other iterable.
+            seed: Gives each text another draw of its version and noise. Under the `random` policy
+                every call draws afresh unless it has one.
+
+        Returns:
+            One prediction for each text, in order.
+
+        Example:
+            >>> [p.label for p in classifier.predict(["what a $tup1d l0ser", "thanks"])]
+            ['abusive', 'civil']
+        """
+        texts, predictions = _texts(texts), []
         for start in range(0, len(texts), CHUNK):
-            verdicts = self.verdicts(texts[start : start + CHUNK], rng)
-            predictions += [
-                Prediction(
-                    self.labels[label], dict(zip(self.labels, scores, strict=True)), self.versions[version]
-                )
-                for label, scores, version in zip(
-                    verdicts.classes, verdicts.scores.tolist(), verdicts.versions, strict=True
-                )
-            ]
+            verdicts = self.verdicts(texts[start : start + CHUNK], seed)
+            rows = verdicts.holds.tolist(), verdicts.scores.tolist(), verdicts.versions.tolist()
+            for holds, row, version in zip(*rows, strict=True):
+                scores = dict(zip(self.labels, row, strict=True))
+                labels = sorted(compress(self.labels, holds), key=scores.__getitem__, reverse=True)
+                name = self.bundle.info.versions[version]
+                predictions.append(Prediction(labels[0] if labels else None, scores, name, labels))
         return predictions
 
 
 def load(bundle: str | Path) -> Classifier:
+    """Open a bundle to label texts with. This imports neither torch nor Ray.
+
+    Args:
+        bundle: A folder that `hedgerow build` wrote. It is read and checked at once, and not needed after.
+
+    Raises:
+        UserError: If the folder is not a bundle, or is damaged.
+
+    Example:
+        >>> hedgerow.load("bundle").predict(["what a $tup1d l0ser"])[0].label
+        'abusive'
+    """
     return Classifier(open_bundle(bundle))

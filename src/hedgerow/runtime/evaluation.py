@@ -1,43 +1,78 @@
 """How well a bundle labels texts whose labels are known."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from hedgerow.metrics import Floats, Ints, calibration_error, confusion, quality
+from hedgerow.metrics import Bools, Floats, Ints, confusion, quality
 from hedgerow.progress import track
+from hedgerow.runtime.bundle import Bundle
 from hedgerow.runtime.classifier import Classifier
-from hedgerow.runtime.routing import Routing, replay
+from hedgerow.runtime.inference import run_now, score_texts
+from hedgerow.runtime.routing import Routing, Verdicts, gumbel_noise
 
-CHUNK, DRAWS, RESENDS = 1024, 8, 32
+CHUNK, DRAWS, REDRAWS = 1024, 8, 32
 THRESHOLDS = 1 / (1 + np.exp(np.linspace(30, -14, 2**16)))  # evenly spaced as odds
 WORD_BANDS = (0, 10, 20, 40, 80, np.inf)
 
 
+@dataclass(frozen=True)
+class Scored:
+    """Every version's logits for some texts, from which any routing of them can be replayed."""
+
+    logits: Floats  # [versions, texts, 1 + draws, labels]: no noise, the noise as served, and more draws
+    drawn: Ints  # the version that serves each text
+
+    def served(self, routing: Routing) -> Verdicts:
+        """What `predict` answers under this routing."""
+        return routing.replay(self.logits, self.drawn)
+
+
+def score_with_every_version(classifier: Classifier, texts: Sequence[str], seed: int = 0) -> Scored:
+    """Run all of the models, once."""
+    info, backend, rng = classifier.bundle.info, classifier.backend, np.random.default_rng(seed)
+    versions, starts, logits, drawn = range(len(info.versions)), range(0, len(texts), CHUNK), [], []
+    for start in track(starts, len(starts), "batches"):
+        readings = backend.reader(texts[start : start + CHUNK])
+        draws = info.routing.draw([reading.cleaned for reading in readings], versions, info.key, seed)
+        noise = np.concatenate([draws.noise, gumbel_noise(len(readings), rng, DRAWS)[:, 1:]], 1)
+        rows = dict.fromkeys(versions, np.arange(len(readings)))
+        logits.append(list(run_now(score_texts(backend, info.routing.rule, readings, noise, rows)).values()))
+        drawn.append(draws.versions)
+    return Scored(np.concatenate(logits, 1), np.concatenate(drawn))
+
+
+def negatives_needed(false_positive_rate: float) -> float:
+    """With fewer texts that lack the label, the rate would allow less than one of them, and mean nothing."""
+    return math.ceil(round(1 / false_positive_rate, 6)) if false_positive_rate else math.inf
+
+
 def operating_point(
-    logits: Floats, routing: Routing, label: int, own: np.ndarray, false_positive_rate: float
+    scored: Scored, routing: Routing, label: int, own: Bools, false_positive_rate: float
 ) -> dict[str, float | None]:
     """The lowest threshold that flags at most this share of the other texts, and its recall.
 
     Each one is tried by routing with it: near a threshold, the drawn version's score is not what decides.
     """
-    if own.all() or not own.any():
+    if not own.any() or (~own).sum() < negatives_needed(false_positive_rate):
         return {"threshold": None, "recall_at_threshold": None}
 
-    def flagged(threshold: float) -> np.ndarray:
-        moved = replace(routing, threshold=(label, threshold))
-        return replay(logits, moved, np.random.default_rng(0)).classes == label
+    def flagged(threshold: float) -> Bools:
+        return scored.served(replace(routing, rule=routing.rule.with_threshold(label, threshold))).holds[
+            :, label
+        ]
 
     first = bisect_left(THRESHOLDS, True, key=lambda t: flagged(t)[~own].mean() <= false_positive_rate)
     threshold = float(THRESHOLDS[min(first, len(THRESHOLDS) - 1)])
     return {"threshold": threshold, "recall_at_threshold": float(flagged(threshold)[own].mean())}
 
 
-def _by_length(texts: Sequence[str], flagged: np.ndarray, caught: np.ndarray) -> list[dict[str, Any]]:
+def _by_length(texts: Sequence[str], flagged: Bools, caught: Bools) -> list[dict[str, Any]]:
     words, bands = np.array([len(text.split()) for text in texts]), []
     for low, high in pairwise(WORD_BANDS):
         if (band := (words > low) & (words <= high)).any():
@@ -53,42 +88,37 @@ def _by_length(texts: Sequence[str], flagged: np.ndarray, caught: np.ndarray) ->
 
 
 def evaluate(
-    classifier: Classifier, texts: Sequence[str], truth: Ints, false_positive_rate: float, seed: int
+    bundle: Bundle, scored: Scored, texts: Sequence[str], truth: Bools, false_positive_rate: float
 ) -> dict[str, Any]:
-    rng, classes = np.random.default_rng(seed), len(classifier.labels)
-    versions, starts = range(len(classifier.versions)), range(0, len(texts), CHUNK)
-
-    def by_every_version(start: int) -> Floats:
-        asked = dict.fromkeys(versions, classifier.read(texts[start : start + CHUNK]))
-        return np.stack(list(classifier.logits(asked, rng, DRAWS).values()))
-
-    logits = np.concatenate(list(map(by_every_version, track(starts, len(starts), "batches"))), 1)
-    served, *resent = (replay(logits, classifier.routing, rng) for _ in range(RESENDS))
-    figures = asdict(quality(truth, served.classes, classes))
-    per_class = {key: figures.pop(key) for key in ("precision", "recall", "f1", "support")}
-    alone = (quality(truth, classifier.routing.verdict(logits[v, :, 0]), classes) for v in versions)
-    flagged, caught = np.isin(truth, classifier.flagged), np.isin(served.classes, classifier.flagged)
+    """What `hedgerow evaluate --json` prints."""
+    routing, rule, rng = bundle.info.routing, bundle.rule, np.random.default_rng(0)
+    served = scored.served(routing)
+    changed = [(routing.redraw(scored.logits, rng).holds != served.holds).any(1) for _ in range(REDRAWS)]
+    figures = asdict(quality(truth, served.holds))
+    per_label = {key: figures.pop(key) for key in ("precision", "recall", "f1", "support")}
+    alone = (quality(truth, rule.verdict(logits[:, 0])) for logits in scored.logits)
     return {
         "texts": len(texts),
+        "multi_label": rule.multi_label,
         **figures,
-        "calibration_error": calibration_error(truth, served.scores),
+        "calibration_error": rule.calibration_error(served.scores, truth),
         "close_calls": float(served.close.mean()),
-        "unstable": float(np.any([again.classes != served.classes for again in resent], 0).mean()),
+        "unstable": float(np.any(changed, 0).mean()),
         "false_positive_rate": false_positive_rate,
         "classes": {
-            label: {key: values[c] for key, values in per_class.items()}
-            | operating_point(logits, classifier.routing, c, truth == c, false_positive_rate)
-            for c, label in enumerate(classifier.labels)
+            label: {key: values[c] for key, values in per_label.items()}
+            | operating_point(scored, routing, c, truth[:, c], false_positive_rate)
+            for c, label in enumerate(bundle.labels)
         },
-        "confusion": confusion(truth, served.classes, classes).tolist(),
+        "confusion": None if rule.multi_label else confusion(truth, served.holds).tolist(),
         "versions": {
-            version["name"]: {
-                "rate": version["rate"],
+            version.name: {
+                "rate": version.rate,
                 "accuracy": own.accuracy,
                 "macro_f1": own.macro_f1,
                 "weighted_f1": own.weighted_f1,
             }
-            for version, own in zip(classifier.bundle.manifest["versions"], alone, strict=True)
+            for version, own in zip(bundle.manifest.versions, alone, strict=True)
         },
-        "by_length": _by_length(texts, flagged, caught) if classifier.flagged else [],
+        "by_length": _by_length(texts, *map(rule.is_flagged, (truth, served.holds))) if rule.flagged else [],
     }

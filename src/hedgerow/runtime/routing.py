@@ -1,49 +1,31 @@
-"""The one routing function, for the server, `predict` and the audit alike."""
+"""The randomized router: the draw, which texts are close calls, and what settles them."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hedgerow.metrics import Floats, softmax
+from hedgerow.decision import DecisionRule, SingleLabel
+from hedgerow.metrics import Bools, Floats, Ints
 
 HEADS = 5
-Rows = NDArray[np.intp]
-# From the rows to put to each version, to its logits [rows, 2, classes]: without noise, then with.
-Ask = Callable[[Mapping[int, Rows]], Mapping[int, Floats]]
+MOST_ESCAPES = 0.01  # of the redraws of a text that all versions together only just catch
+BORDERLINE, FEWEST_BORDERLINE = 1.0, 300  # logits from a boundary, and how many margins to judge by at least
 
 
 @dataclass(frozen=True)
-class Routing:
-    policy: str = "settle"
-    margin: float = 0.0  # a version is unsure when its best logit leads by less than this
-    threshold: tuple[int, float] | None = None  # a class, and the score at which it wins
+class Draws:
+    """What chance decides for each text."""
 
-    def standing(self, logits: Floats) -> Floats:
-        """Logits whose largest is the verdict, and whose gaps say how safe it is."""
-        if self.threshold is None:
-            return logits
-        label, score = self.threshold
-        others, moved = np.delete(logits, label, -1), logits.copy()
-        odds = logits[..., label] - np.logaddexp.reduce(others, -1)
-        moved[..., label] = others.max(-1) + odds - np.log(score / (1 - score))
-        return moved
-
-    def lead(self, logits: Floats) -> Floats:
-        ranked = np.sort(self.standing(logits), -1)
-        return ranked[..., -1] - ranked[..., -2]
-
-    def verdict(self, logits: Floats) -> Rows:
-        return self.standing(logits).argmax(-1)
+    versions: Ints
+    noise: Floats  # [texts, 2, heads]: none, and then Gumbel noise for the heads' gate
 
 
-@dataclass(frozen=True)
-class Verdicts:
-    classes: Rows
-    scores: Floats
-    versions: Rows  # the one drawn
-    close: NDArray[np.bool_]  # whether all versions were asked
+def _draws(uniform: Floats, versions: Sequence[int]) -> Draws:
+    noise = np.zeros((len(uniform), 2, HEADS), np.float32)
+    noise[:, 1] = -np.log(-np.log(uniform[:, 1:]))
+    return Draws(np.take(versions, (uniform[:, 0] * len(versions)).astype(np.intp)), noise)
 
 
 def gumbel_noise(texts: int, rng: np.random.Generator, draws: int = 1) -> Floats:
@@ -53,51 +35,75 @@ def gumbel_noise(texts: int, rng: np.random.Generator, draws: int = 1) -> Floats
     return noise
 
 
-def route(ask: Ask, texts: int, versions: int, routing: Routing, rng: np.random.Generator) -> Verdicts:
-    """Draw a version for each text. Under `settle`, all versions decide where that one is unsure."""
-    drawn = rng.integers(versions, size=texts)
-    first = {v: rows for v in range(versions) if len(rows := np.flatnonzero(drawn == v))}
-    answers = ask(first)
-    logits = np.concatenate([answers[v] for v in first])[np.argsort(np.concatenate(list(first.values())))]
-    quiet, noisy = logits[:, 0], logits[:, 1]
-    classes = routing.verdict(noisy)
-    close = np.full(texts, routing.policy == "vote")
-    if routing.policy == "settle":
-        close = (routing.lead(quiet) < routing.margin) | (routing.verdict(quiet) != classes)
-    if close.any():
-        second = {v: rows for v in range(versions) if len(rows := np.flatnonzero(close & (drawn != v)))}
-        together = quiet.copy()
-        for version, answer in ask(second).items():
-            together[second[version]] += answer[:, 0]
-        together /= versions
-        settled = routing.verdict(together)
-        # The drawn scores stand unless they would contradict the settled label.
-        overruled = close & ((settled != classes) | (routing.policy == "vote"))
-        noisy, classes = np.where(overruled[:, None], together, noisy), np.where(close, settled, classes)
-    return Verdicts(classes, softmax(noisy), drawn, close)
+@dataclass(frozen=True)
+class Verdicts:
+    """A row for each text."""
+
+    holds: Bools  # [texts, labels]
+    scores: Floats
+    logits: Floats
+    versions: Ints  # the one drawn
+    close: Bools  # whether all versions were asked
 
 
-def one_draw(logits: Floats, rng: np.random.Generator) -> Floats:
-    """From [texts, 1 + draws, classes] to what `Ask` gives: no noise, and one of the draws."""
-    rows = np.arange(len(logits))
-    return np.stack([logits[:, 0], logits[rows, rng.integers(1, logits.shape[1], size=rows.shape)]], 1)
+@dataclass(frozen=True)
+class Routing:
+    """A bundle's way from its versions' logits to verdicts."""
+
+    policy: str = "settle"
+    margin: float = 0.0  # a version is unsure when its verdict is nearer than this to changing
+    rule: DecisionRule = field(default_factory=SingleLabel)
+
+    def draw(self, cleaned: Sequence[str], versions: Sequence[int], key: bytes, seed: int | None) -> Draws:
+        """From a keyed hash of each text, which `seed` salts. Only `random` draws afresh, as in the paper."""
+        if self.policy == "random":
+            bits = np.random.default_rng(seed).bytes(4 * (1 + HEADS) * len(cleaned))
+        else:
+            salt = b"%d " % (seed or 0)
+            hashes = (
+                hashlib.blake2b(salt + t.encode(), key=key, digest_size=4 * (1 + HEADS)) for t in cleaned
+            )
+            bits = b"".join(one.digest() for one in hashes)
+        return _draws((np.frombuffer(bits, "<u4").reshape(-1, 1 + HEADS) + 0.5) / 2**32, versions)
+
+    def close_calls(self, drawn: Floats) -> Bools:
+        """Which texts all versions must score. `drawn` is [texts, 2, labels]: without noise, and with."""
+        if self.policy != "settle":
+            return np.full(len(drawn), self.policy == "vote")
+        verdicts = self.rule.verdict(drawn)
+        return (self.rule.margin(drawn[:, 0]) < self.margin) | (verdicts[:, 0] != verdicts[:, 1]).any(-1)
+
+    def settle(self, drawn: Floats, versions: Ints, close: Bools, noiseless: Floats) -> Verdicts:
+        """`noiseless` is [versions, close calls, labels], and its mean decides those."""
+        logits, together = drawn[:, 1].copy(), noiseless.mean(0)
+        # The drawn scores stand unless they would contradict the settled verdict.
+        overruled = (self.rule.verdict(together) != self.rule.verdict(logits[close])).any(-1)
+        overruled |= self.policy == "vote"
+        logits[np.flatnonzero(close)[overruled]] = together[overruled]
+        return Verdicts(self.rule.verdict(logits), self.rule.scores(logits), logits, versions, close)
+
+    def replay(self, logits: Floats, versions: Ints, draws: Ints | int = 1) -> Verdicts:
+        """Route over logits already computed, [versions, texts, 1 + draws, labels], with these drawn."""
+        rows = np.arange(logits.shape[1])
+        drawn = np.stack([logits[versions, rows, 0], logits[versions, rows, draws]], 1)
+        close = self.close_calls(drawn)
+        return self.settle(drawn, versions, close, logits[:, close, 0])
+
+    def redraw(self, logits: Floats, rng: np.random.Generator) -> Verdicts:
+        """`replay` on a fresh draw, as an edit that changes no token would get."""
+        versions, texts, draws, _ = logits.shape
+        return self.replay(logits, rng.integers(versions, size=texts), rng.integers(1, draws, size=texts))
 
 
-def replay(logits: Floats, routing: Routing, rng: np.random.Generator) -> Verdicts:
-    """Route over logits already computed: [versions, texts, 1 + draws, classes]."""
+def safe_margin(rule: DecisionRule, noiseless: Floats) -> float:
+    """The margin at which even a text on the boundary escapes on at most `MOST_ESCAPES` of its redraws.
 
-    def ask(rows: Mapping[int, Rows]) -> dict[int, Floats]:
-        return {version: one_draw(logits[version, own], rng) for version, own in rows.items()}
-
-    return route(ask, logits.shape[1], len(logits), routing, rng)
-
-
-def safe_margin(quiet: Floats, unstable: float) -> float:
-    """The smallest margin at which at most this share of texts can get two different labels.
-
-    `quiet` is [versions, texts, classes]. A label changes when a version is sure and outvoted.
+    `noiseless` is [versions, texts, labels]. A label escapes when one version's margin for it falls short
+    of the joint one by more than the routing margin. Every borderline text shows how far versions fall short,
+    not just the few on which one happens to be outvoted.
     """
-    routing = Routing()
-    outvoted = routing.verdict(quiet) != routing.verdict(quiet.mean(0))
-    boldest = (routing.lead(quiet) * outvoted).max(0)
-    return float(np.quantile(boldest, 1 - unstable, method="higher")) + 1e-3
+    together = rule.margins(noiseless.mean(0))
+    distance = np.abs(together)
+    reach = max(BORDERLINE, np.sort(distance, None)[:FEWEST_BORDERLINE][-1])
+    shortfalls = (together - rule.margins(noiseless))[:, distance <= reach]
+    return max(0.0, float(np.quantile(shortfalls, 1 - MOST_ESCAPES, method="higher")))

@@ -1,12 +1,12 @@
 """`settings.json`: the part of a bundle that its owner may edit without retraining."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
 from hedgerow.config import POLICIES, require
-from hedgerow.errors import UserError, first_line
+from hedgerow.errors import UserError, first_line, writing
+from hedgerow.runtime.manifest import Manifest
 
 SETTINGS = "settings.json"
 
@@ -17,10 +17,12 @@ def _words(values: object) -> bool:
 
 @dataclass(frozen=True)
 class Settings:
+    """Checked when it is made, so that a slip in the file names its key."""
+
     protected: list[str] = field(default_factory=list)
     substitutions: dict[str, str] = field(default_factory=dict)
     policy: str = "settle"
-    threshold: dict[str, float] = field(default_factory=dict)  # one label, and the score at which it wins
+    threshold: dict[str, float] = field(default_factory=dict)  # by label, the score from which it holds
 
     def __post_init__(self) -> None:
         require(_words(self.protected), '"protected" must be a list of words')
@@ -30,29 +32,39 @@ class Settings:
             '"substitutions" must map words to words',
         )
         require(self.policy in POLICIES, f'"policy" must be one of {", ".join(POLICIES)}')
-        one = isinstance(self.threshold, dict) and len(self.threshold) <= 1
         require(
-            one and all(isinstance(score, float) and 0 < score < 1 for score in self.threshold.values()),
-            '"threshold" must map one label to a score between 0 and 1',
+            isinstance(self.threshold, dict)
+            and all(isinstance(score, float) and 0 < score < 1 for score in self.threshold.values()),
+            '"threshold" must map labels to scores between 0 and 1',
         )
+
+    def as_file(self) -> bytes:
+        """The contents of `settings.json`."""
+        return (json.dumps(asdict(self), indent=1, ensure_ascii=False) + "\n").encode()
 
     def write(self, path: Path) -> None:
-        draft = path.with_suffix(".tmp")
-        draft.write_text(json.dumps(asdict(self), indent=1, ensure_ascii=False) + "\n", "utf-8")
-        draft.replace(path)
+        """Replace the file whole or not at all."""
+        with writing(path):
+            (draft := path.with_suffix(".tmp")).write_bytes(self.as_file())
+            draft.replace(path)
 
 
-def read_settings(path: Path, labels: Sequence[str] | None) -> Settings:
-    if not path.exists():
+def parse_settings(content: bytes | None, folder: Path, manifest: Manifest | None = None) -> Settings:
+    """The settings of the bundle in `folder`, which may have none. With its manifest, labels are checked too."""
+    if content is None:
         return Settings()
     try:
-        given, known = json.loads(path.read_bytes()), [f.name for f in fields(Settings)]
+        given, known = json.loads(content), [f.name for f in fields(Settings)]
         require(isinstance(given, dict) and set(given) <= set(known), f"its keys can be {', '.join(known)}")
         settings = Settings(**given)
-        require(
-            labels is None or set(settings.threshold) <= set(labels),
-            '"threshold" names no label of the bundle',
-        )
-    except ValueError as error:
-        raise UserError(f"{path} is not valid: {first_line(error)}.") from error
+        if manifest:
+            require(
+                set(settings.threshold) <= set(manifest.labels), '"threshold" names no label of the bundle'
+            )
+            require(
+                manifest.multi_label or len(settings.threshold) <= 1,
+                'a text has one label here, so only one can have a "threshold"',
+            )
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{folder / SETTINGS} is not valid: {first_line(error)}.") from error
     return settings

@@ -1,18 +1,33 @@
 """From texts to token windows, and from windows to padded batches."""
 
+import json
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 
-from hedgerow.metrics import Floats
-
-Windows = Sequence[Sequence[int]]
+Windows = list[list[int]]
 
 PACK_TOKENS = 768  # activations of this many tokens stay in a core's cache
 MOST_PADDING = 2.0  # only attention sees padding, so a pack may hold quite unequal texts
+
+
+def keep_every_word(tokenizer: Tokenizer) -> Tokenizer:
+    """Stop WordPiece from making a whole word unknown for one strange character, or for its length."""
+    model, first = tokenizer.model, tokenizer.pre_tokenizer
+    if not isinstance(model, models.WordPiece):
+        return tokenizer
+    pieces, prefix = tokenizer.get_vocab(False), model.continuing_subword_prefix
+    known = "".join(
+        f"\\x{{{ord(c):x}}}" for c in sorted(p for p in pieces if len(p) == 1 and prefix + p in pieces)
+    )
+    pattern = f"[{known}]{{1,{model.max_input_chars_per_word}}}|."
+    if known and not (first and json.dumps(pattern).encode() in first.__getstate__()):
+        split = pre_tokenizers.Split(Regex(pattern), "isolated")
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([first, split]) if first else split
+    return tokenizer
 
 
 def tokenize(tokenizer: Tokenizer, texts: Sequence[str]) -> list[Windows]:
@@ -21,23 +36,8 @@ def tokenize(tokenizer: Tokenizer, texts: Sequence[str]) -> list[Windows]:
 
 
 def first_windows(tokenizer: Tokenizer, texts: Sequence[str]) -> list[list[int]]:
+    """The token ids of each text, cut off at the window's end."""
     return [encoding.ids for encoding in tokenizer.encode_batch_fast(texts)]
-
-
-def per_text(logits: Floats, texts: Sequence[Windows], flagged: Sequence[int]) -> Floats:
-    """From [windows, draws, classes] to [texts, draws, classes].
-
-    With flagged labels the window likeliest to deserve one speaks for the text, else all do alike.
-    """
-    if len(logits) == len(texts):
-        return logits
-    counts = np.array([len(windows) for windows in texts])
-    starts = counts.cumsum() - counts
-    if not flagged:
-        return np.add.reduceat(logits, starts) / counts[:, None, None].astype(logits.dtype)
-    quiet = logits[:, 0]
-    alarm = quiet[:, flagged].max(1) - np.delete(quiet, flagged, 1).max(1)
-    return logits[np.lexsort((-alarm, np.repeat(starts, counts)))[starts]]
 
 
 def pad(ids: Sequence[Sequence[int]]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

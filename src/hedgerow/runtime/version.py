@@ -5,23 +5,27 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from pathlib import Path
+from dataclasses import dataclass
 
+import loky
 import numpy as np
 
 from hedgerow.metrics import Floats
 from hedgerow.runtime.memory import release_memory
-from hedgerow.runtime.tokens import Windows, packs, pad, per_text
+from hedgerow.runtime.tokens import Windows, packs, pad
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when the library loads
 
 import onnxruntime  # noqa: E402
 
 CUDA = "CUDAExecutionProvider"
+EMBEDDINGS = "embeddings.bin"
 
 
+@cache
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many this process may use, under its affinity and any container's CPU quota."""
+    return int(loky.cpu_count())
 
 
 @cache
@@ -30,53 +34,59 @@ def _streams(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cores(), "hedgerow")
 
 
-def _session(model: Path | bytes, provider: str) -> onnxruntime.InferenceSession:
+def _session(model: bytes, embeddings: bytes, provider: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # every pack has a new shape
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_external_initializers_from_files_in_memory([EMBEDDINGS], [embeddings], [len(embeddings)])
     session = onnxruntime.InferenceSession(model, options, providers=[provider])
     release_memory()  # of expanding the sparse weights
     return session
 
 
-class Version:
-    def __init__(self, path: Path) -> None:
-        if CUDA in onnxruntime.get_available_providers():
-            from hedgerow.runtime.floating import float_model
+@dataclass(frozen=True)
+class Job:
+    """Windows for one version to score. Each is scored on its own, so a job may be split or merged."""
 
-            self.session = _session(float_model(path), CUDA)
+    ids: Windows
+    noise: Floats  # [windows, draws, heads]
+
+
+class Version:
+    """From the contents of its own file and of the one that all versions share. It needs no folder."""
+
+    def __init__(self, model: bytes, embeddings: bytes) -> None:
+        if CUDA in onnxruntime.get_available_providers():
+            from hedgerow.runtime.floating import with_float_products
+
+            self.session = _session(with_float_products(model).SerializeToString(), embeddings, CUDA)
             if CUDA in self.session.get_providers():  # it may be installed where there is no GPU
                 return
-        self.session = _session(path, "CPUExecutionProvider")
+        self.session = _session(model, embeddings, "CPUExecutionProvider")
 
-    def run(self, ids: Sequence[Sequence[int]], noise: Floats) -> Floats:
+    def run(self, ids: Windows, noise: Floats) -> Floats:
+        """One call of the model."""
         padded, mask = pad(ids)
         feed = {"input_ids": padded, "attention_mask": mask, "noise": noise}
         return np.asarray(self.session.run(None, feed)[0])
 
-    def logits(self, texts: Sequence[Windows], noise: Floats, flagged: Sequence[int] = ()) -> Floats:
-        """[texts, draws, classes], from noise [texts, draws, heads]."""
-        return run_all([(self, texts, noise)], flagged)[0]
+    def logits(self, ids: Windows, noise: Floats) -> Floats:
+        """[windows, draws, labels], in efficient packs and on every core."""
+        return run_all([(self, Job(ids, noise))])[0]
 
 
-def run_all(
-    jobs: Sequence[tuple[Version, Sequence[Windows], Floats]], flagged: Sequence[int]
-) -> list[Floats]:
+def run_all(jobs: Sequence[tuple[Version, Job]]) -> list[Floats]:
     """The logits of several versions, with all their packs sharing the cores."""
-    calls, layouts = [], []
-    for version, texts, noise in jobs:
-        ids = [window for windows in texts for window in windows]
-        noise = noise if len(ids) == len(texts) else noise.repeat(list(map(len, texts)), 0)
-        layouts.append(groups := list(packs(ids)))
-        calls += [partial(version.run, [ids[row] for row in rows], noise[rows]) for rows in groups]
+    layouts = [list(packs(job.ids)) for _, job in jobs]
+    calls = [
+        partial(version.run, [job.ids[row] for row in rows], job.noise[rows])
+        for (version, job), groups in zip(jobs, layouts, strict=True)
+        for rows in groups
+    ]
     outputs = iter((_streams(os.getpid()).map if len(calls) > 1 else map)(operator.call, calls))
     return [
-        per_text(
-            np.concatenate([next(outputs) for _ in groups])[np.argsort(np.concatenate(groups))],
-            texts,
-            flagged,
-        )
-        for groups, (_, texts, _) in zip(layouts, jobs, strict=True)
+        np.concatenate([next(outputs) for _ in groups])[np.argsort(np.concatenate(groups))]
+        for groups in layouts
     ]
