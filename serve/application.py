@@ -4,14 +4,15 @@ import ipaddress
 import os
 import secrets
 import socket
+from pathlib import Path
 from typing import Any
 
 import ray
 from pydantic import BaseModel, ConfigDict
 from ray import serve
-from ray.serve.context import _get_global_client
 
 from hedgerow.cluster.nodes import NO_CPU
+from hedgerow.cluster.ray_internals import HEAD_NODE, serve_http_options
 from hedgerow.config import API_KEY, VERSIONS, require
 from hedgerow.serve.interface import Access
 from hedgerow.serve.router import Router
@@ -27,12 +28,15 @@ TUNED = {
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "10000",
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
     "RAY_SERVE_LOG_TO_STDERR": "0",
+    # Batches are far smaller, but a text cannot be split, and substitutions can make it much longer.
+    "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**31 - 1),
     "TOKENIZERS_PARALLELISM": "false",
     "PYTHONWARNINGS": "ignore",
 }
 
 
 def access_for(host: str, no_key: bool, labels_only: bool) -> Access:
+    """Who may use a server on this host. Beyond loopback, that takes a key or the user's word."""
     key = os.environ.get(API_KEY, "").strip() or None
     require(
         bool(key or no_key or ipaddress.ip_address(socket.getaddrinfo(host, 0)[0][4][0]).is_loopback),
@@ -42,9 +46,9 @@ def access_for(host: str, no_key: bool, labels_only: bool) -> Access:
 
 
 def application(
-    launch: str, access: Access, first: str | None = None, address: tuple[str, int] | None = None
+    launch: str, access: Access, first: str | None = None, lender: Path | None = None
 ) -> serve.Application:
-    """With an `address` the router listens there itself, on the caller's node."""
+    """The deployments, serving the folder `first` if given. With a `lender`, the router is on our node."""
     require(
         os.environ.get("RAY_AUTH_MODE", "").lower() == "token",
         "Serve's replicas run code for any caller that reaches them unless Ray has a token: "
@@ -59,14 +63,16 @@ def application(
             graceful_shutdown_wait_loop_s=0.1, health_check_period_s=2, health_check_timeout_s=120,
         )  # fmt: skip
 
-    shelf = deployment(BundleStore, "shelf", resources={"node:__internal_head__": 0.001}).bind(launch, first)
-    umps = deployment(UmpsReplica, "umps").bind(shelf)
-    versions = [deployment(VersionReplica, f"v{n + 1}").bind(shelf, n) for n in range(VERSIONS)]
-    here = {"label_selector": {"ray.io/node-id": ray.get_runtime_context().get_node_id()}} if address else {}
-    return deployment(Router, "router", 10_000, **here).bind(shelf, umps, versions, access, address)
+    store = deployment(BundleStore, "shelf", resources={HEAD_NODE: 0.001}).bind(launch, first)
+    umps = deployment(UmpsReplica, "umps").bind(store)
+    versions = [deployment(VersionReplica, f"v{n + 1}").bind(store, n) for n in range(VERSIONS)]
+    here = {"label_selector": {"ray.io/node-id": ray.get_runtime_context().get_node_id()}} if lender else {}
+    return deployment(Router, "router", 10_000, **here).bind(store, umps, versions, access, lender)
 
 
 class Arguments(BaseModel):
+    """The `args` of a Serve config file."""
+
     model_config = ConfigDict(extra="forbid")
 
     bundle: str  # a folder on the head node
@@ -76,7 +82,7 @@ class Arguments(BaseModel):
 
 def from_config(arguments: Arguments) -> serve.Application:
     """The `import_path` of a Serve config file."""
-    running = _get_global_client(raise_if_no_controller_running=False)
-    host = running.http_config.host if running else None
+    options = serve_http_options()
+    host = options.host if options else None
     access = access_for(host or "127.0.0.1", arguments.no_key, arguments.labels_only)
     return application(secrets.token_hex(8), access, arguments.bundle)

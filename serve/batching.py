@@ -1,75 +1,165 @@
-"""The queue. A hop between deployments costs more than a short text does, so requests share each one."""
+"""The queue in front of one deployment: small jobs share a call, and large ones are spread over many."""
 
 import asyncio
 import contextvars
-from collections import deque
-from collections.abc import Awaitable, Callable
-from typing import Generic, TypeVar
+import math
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
 
-from hedgerow.serve.protocol import LIMITS, Refusal
+BATCH_SECONDS = 0.1  # how long a full batch should take, and so hold up whatever is behind it
+MOST_WORK = 32_768  # characters or tokens in a batch
+# Two batches keep a replica busy. More start only when full, which is what Serve's autoscaler counts.
+EAGER_BATCHES, BATCHES_A_REPLICA = 2, 4
+MEMORY = 10.0  # seconds over which a measurement fades
 
-Result = TypeVar("Result")
-FULL = 256  # texts
-# Two batches keep every stage busy. More start only when full, which is when more replicas would help.
-EAGER_BATCHES, MOST_BATCHES = 2, 16
+
+class Unavailable(Exception):
+    """A deployment did not answer. With `interrupted`, it died or hung while it had this work."""
+
+    def __init__(self, interrupted: bool) -> None:
+        self.interrupted = interrupted
 
 
-class Batcher(Generic[Result]):
-    def __init__(self, answer: Callable[[list[str]], Awaitable[Result]]) -> None:
-        self.answer = answer
-        self.waiting: deque[tuple[list[str], asyncio.Future[tuple[Result, slice]]]] = deque()
-        self.running: set[asyncio.Task[None]] = set()
-        self.unsent = self.requests = self.texts = self.characters = 0
+class Throughput:
+    """Work finished for each second in which any was under way, over the last few seconds."""
 
-    def _hold(self, sign: int, texts: list[str]) -> None:
-        self.requests += sign
-        self.texts += sign * len(texts)
-        self.characters += sign * sum(map(len, texts))
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self.clock, self.running = clock, 0
+        self.work = self.seconds = self.calls = 0.0
+        self.since = self.updated = clock()
 
-    async def submit(self, texts: list[str]) -> tuple[Result, slice]:
-        """The result for a whole batch, and where these texts are in it."""
-        self._hold(1, texts)
+    def rate(self) -> float | None:
+        """None until several recent calls have been measured."""
+        fresh = self.calls * math.exp((self.updated - self.clock()) / MEMORY) > 6
+        return self.work / self.seconds if fresh and self.seconds else None
+
+    def add(self, work: float, seconds: float) -> None:
+        """Record one call."""
+        now = self.clock()
+        kept, self.updated = math.exp((self.updated - now) / MEMORY), now
+        self.work, self.seconds = kept * self.work + work, kept * self.seconds + seconds
+        self.calls = kept * self.calls + 1
+
+    @contextmanager
+    def measuring(self, work: int) -> Iterator[None]:
+        """Time one call, which may overlap others. One that fails says nothing about speed."""
+        self.since = self.since if self.running else self.clock()
+        self.running += 1
         try:
-            if (
-                self.requests > LIMITS.max_concurrent_requests
-                or self.texts > LIMITS.max_queued_texts
-                or self.characters > LIMITS.max_queued_characters
-            ):
-                raise Refusal(429, "the queue is full: try again shortly")
-            self.waiting.append((texts, future := asyncio.get_running_loop().create_future()))
-            self.unsent += len(texts)
-            self._start()
-            return await future
+            yield
+            self.add(work, self.clock() - self.since)
         finally:
-            self._hold(-1, texts)
+            self.running -= 1
+            self.since = self.clock()
+
+
+@dataclass(eq=False)
+class _Job:
+    bundle: str
+    items: Sequence[Any]
+    costs: Sequence[int]
+    future: asyncio.Future[list[Any]]
+    unsent: int  # work
+    sent: int = 0  # items
+    results: dict[int, Any] = field(default_factory=dict)
+
+
+Batch = list[tuple[_Job, range]]
+
+
+class Batcher:
+    """Sends items to `send(bundle, items)`, which gives one result for each.
+
+    Batches are filled alternately from the smallest jobs and from all jobs in turn, so a small job never
+    waits for a large one, and a large one is never starved. A batch holds at least `least_work`, where that
+    much is waiting. `total` measures the throughput of several batchers together.
+    """
+
+    def __init__(
+        self,
+        send: Callable[[str, list[Any]], Awaitable[Sequence[Any]]],
+        least_work: int,
+        replicas: Callable[[], int] = lambda: 1,
+        total: Throughput | None = None,
+    ) -> None:
+        self.send, self.least_work, self.replicas = send, least_work, replicas
+        self.throughput, self.total = Throughput(), total or Throughput()
+        self.waiting: dict[_Job, None] = {}  # in the order of their turns
+        self.running: set[asyncio.Task[None]] = set()
+        self.unsent, self.smallest_first = 0, False
+
+    def submit(self, bundle: str, items: Sequence[Any], costs: Sequence[int]) -> asyncio.Future[list[Any]]:
+        """The items' results, in order. Cancelling the future drops the items that have not been sent."""
+        job = _Job(bundle, items, costs, asyncio.get_running_loop().create_future(), sum(costs))
+        if not items:
+            job.future.set_result([])
+            return job.future
+        self.waiting[job] = None
+        self.unsent += job.unsent
+        job.future.add_done_callback(lambda _: self._withdraw(job))
+        self._start()
+        return job.future
+
+    def _withdraw(self, job: _Job) -> None:
+        self.waiting.pop(job, None)
+        self.unsent, job.unsent = self.unsent - job.unsent, 0
+
+    def _capacity(self) -> float:
+        return min(max(self.least_work, BATCH_SECONDS * (self.throughput.rate() or 0)), MOST_WORK)
 
     def _start(self, finished: asyncio.Task[None] | None = None) -> None:
         self.running -= {finished}
-        if self.waiting and len(self.running) < (MOST_BATCHES if self.unsent >= FULL else EAGER_BATCHES):
+        most = BATCHES_A_REPLICA * self.replicas() if self.unsent >= self._capacity() else EAGER_BATCHES
+        if self.waiting and len(self.running) < most:
             # With a request's context, Serve would cancel the whole batch when that one client left.
             task = asyncio.create_task(self._run(), context=contextvars.Context())
             task.add_done_callback(self._start)
             self.running.add(task)
 
-    async def _run(self) -> None:
-        texts: list[str] = []
-        places = {}
-        while self.waiting and len(texts) < FULL:
-            own, future = self.waiting.popleft()
-            self.unsent -= len(own)
-            if not future.done():
-                places[future] = slice(len(texts), len(texts) + len(own))
-                texts += own
-        if not texts:
-            return
-        self._start()
-        [result] = await asyncio.gather(
-            asyncio.wait_for(self.answer(texts), LIMITS.deadline_seconds), return_exceptions=True
-        )
-        for future, place in places.items():
-            if future.done():
+    def _take(self) -> Batch:
+        self.smallest_first = not self.smallest_first
+        jobs = sorted(self.waiting, key=lambda job: job.unsent) if self.smallest_first else list(self.waiting)
+        batch: Batch = []
+        room = capacity = self._capacity()
+        for job in jobs:
+            if job.future.done() or (batch and job.bundle != batch[0][0].bundle):
                 continue
-            if isinstance(result, BaseException):
-                future.set_exception(result)
-            else:
-                future.set_result((result, place))
+            start = job.sent
+            while job.sent < len(job.items) and ((cost := job.costs[job.sent]) <= room or room == capacity):
+                job.sent, job.unsent, self.unsent = job.sent + 1, job.unsent - cost, self.unsent - cost
+                room -= cost
+            if job.sent > start:
+                batch.append((job, range(start, job.sent)))
+                del self.waiting[job]
+            if job.sent < len(job.items):
+                self.waiting.setdefault(job)
+                break
+        return batch
+
+    async def _run(self) -> None:
+        if batch := self._take():
+            self._start()
+            await self._deliver(batch)
+
+    async def _deliver(self, batch: Batch) -> None:
+        places = [(job, row) for job, rows in batch for row in rows]
+        work = sum(job.costs[row] for job, row in places)
+        try:
+            with self.throughput.measuring(work), self.total.measuring(work):
+                results = await self.send(batch[0][0].bundle, [job.items[row] for job, row in places])
+            for (job, row), result in zip(places, results, strict=True):
+                job.results[row] = result
+        except Exception as error:
+            if len(batch) > 1 and not isinstance(error, Unavailable):
+                for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):  # to find whose fault it is
+                    await self._deliver(half)
+                return
+            for job, _ in batch:
+                if not job.future.done():
+                    job.future.set_exception(error)
+        for job, _ in batch:
+            if len(job.results) == len(job.items) and not job.future.done():
+                job.future.set_result([job.results[row] for row in range(len(job.items))])

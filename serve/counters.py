@@ -6,10 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
 
-from hedgerow.serve.dispatch import Outcome
+from hedgerow.runtime.bundle import BundleInfo
+from hedgerow.runtime.inference import Outcome
 
 
 class Counters:
+    """One router's counts."""
+
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
 
@@ -19,22 +22,23 @@ class Counters:
         self.requests = counter("requests", "Prediction requests, by status", "status")
         self.seconds = Histogram("hedgerow_request_seconds", "Time to answer", registry=self.registry)
         self.texts = counter("texts", "Texts, by the version drawn", "version")
-        self.verdicts = counter("verdicts", "Texts, by verdict", "label")
+        self.verdicts = counter("verdicts", "Texts, by each label that holds", "label")
         self.close_calls = counter("close_calls", "Texts that every version scored")
         self.changed = counter("umps_changed", "Texts that UMPS changed")
         self.unknown = counter("unknown_words", "Words that stayed unknown after UMPS")
 
-    def count(self, texts: Sequence[str], outcome: Outcome) -> None:
-        edition, verdicts = outcome.edition, outcome.verdicts
-        for counter, names, values in (
-            (self.texts, edition.versions, verdicts.versions),
-            (self.verdicts, edition.labels, verdicts.classes),
+    def count(self, info: BundleInfo, texts: Sequence[str], outcome: Outcome, unknown_words: int) -> None:
+        """Add texts that have been classified."""
+        verdicts = outcome.verdicts
+        for counter, names, counts in (
+            (self.texts, info.versions, np.bincount(verdicts.versions, minlength=len(info.versions))),
+            (self.verdicts, info.labels, verdicts.holds.sum(0)),
         ):
-            for name, count in zip(names, np.bincount(values, minlength=len(names)).tolist(), strict=True):
+            for name, count in zip(names, counts.tolist(), strict=True):
                 counter.labels(name).inc(count)
         self.close_calls.inc(int(verdicts.close.sum()))
-        self.changed.inc(sum(old != new for old, new in zip(texts, outcome.cleaned, strict=True)))
-        self.unknown.inc(outcome.unknown_words)
+        self.changed.inc(sum(text != one.cleaned for text, one in zip(texts, outcome.readings, strict=True)))
+        self.unknown.inc(unknown_words)
 
 
 def metrics_page(routers: Mapping[str, Sequence[Metric]]) -> bytes:

@@ -1,111 +1,168 @@
-"""The randomized router: texts go through UMPS to the drawn versions, or to those that are up."""
+"""The inference pipeline with the deployments as its backend, run for each request a chunk at a time."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
-from ray.exceptions import RayActorError
-from ray.serve.handle import DeploymentHandle
 
 from hedgerow.metrics import Floats
-from hedgerow.runtime.classifier import unpredictable
-from hedgerow.runtime.routing import Rows, Verdicts, route
-from hedgerow.runtime.tokens import Windows
-from hedgerow.serve.batching import MOST_BATCHES
-from hedgerow.serve.store import BundleInfo
+from hedgerow.runtime.bundle import BundleInfo
+from hedgerow.runtime.inference import Outcome, classify
+from hedgerow.runtime.reading import Reading
+from hedgerow.runtime.version import Job
+from hedgerow.serve.admission import Admission, Ticket, characters
+from hedgerow.serve.batching import Batcher, Unavailable
+from hedgerow.serve.limits import LIMITS, Deadline, deadline
+from hedgerow.serve.link import PAUSE, Link
 
-PATIENCE, PAUSE = 1.0, 0.1  # seconds
-
-
-@dataclass(frozen=True)
-class Outcome:
-    edition: BundleInfo
-    cleaned: list[str]
-    verdicts: Verdicts
-    unknown_words: int
+Result = TypeVar("Result")
+# A chunk bounds the tokens that the router holds, and the time for which one request has its event loop.
+CHUNK_CHARACTERS, CHUNK_SCORES, CHUNKS_AT_ONCE = 16_384, 4096, 4
+LEAST_TOKENS = 1024  # in a full batch
 
 
-class Down(Exception):
-    """A deployment has no replica that answers."""
+def chunks(texts: Sequence[str], labels: int) -> Iterator[list[str]]:
+    """Consecutive groups of texts, each with few enough characters to clean and scores to write."""
+    chunk: list[str] = []
+    size = 0
+    for text in texts:
+        if chunk and (size + characters(text) > CHUNK_CHARACTERS or len(chunk) * labels >= CHUNK_SCORES):
+            yield chunk
+            chunk, size = [], 0
+        chunk.append(text)
+        size += characters(text)
+    yield chunk
 
 
-class Link:
-    """Serve does not retry a call on a replica that died, and waits without end where there is none."""
+async def _all(futures: Sequence[asyncio.Future[Result]]) -> list[Result]:
+    """Like `asyncio.gather`, but one failure cancels the rest."""
+    try:
+        return await asyncio.gather(*futures)
+    finally:
+        for future in futures:
+            future.cancel()
 
-    def __init__(self, handle: DeploymentHandle) -> None:
-        self.handle = handle
-        self.recovery: asyncio.Task[None] | None = None
 
-    @property
-    def up(self) -> bool:
-        return self.recovery is None or self.recovery.done()
+async def _clean(link: Link, heavy: bool, bundle: str, texts: list[str]) -> Sequence[tuple[Reading, int]]:
+    return await link(bundle, heavy, texts)
 
-    async def _answers(self) -> bool:
-        with suppress(RayActorError, TimeoutError):
-            await asyncio.wait_for(self.handle.ping.remote(), PATIENCE)
-            return True
-        return False
 
-    async def _recover(self) -> None:
-        while not await self._answers():
-            await asyncio.sleep(PAUSE)
-
-    async def __call__(self, *arguments: Any) -> Any:
-        call = asyncio.ensure_future(self.handle.remote(*arguments))
-        try:
-            with suppress(RayActorError):
-                while True:
-                    if (await asyncio.wait([call], timeout=PATIENCE))[0]:
-                        return call.result()
-                    if not await self._answers():  # a replica that is only busy does
-                        break
-        finally:
-            call.cancel()
-        if self.up:
-            self.recovery = asyncio.create_task(self._recover())
-        raise Down
+async def _score(link: Link, heavy: bool, bundle: str, windows: list[tuple[Any, Floats]]) -> Sequence[Floats]:
+    ids, noise = zip(*windows, strict=True)
+    return await link(bundle, heavy, ids, np.array(noise))
 
 
 class Dispatcher:
-    def __init__(self, umps: DeploymentHandle, versions: Sequence[DeploymentHandle]) -> None:
-        # Calls go over gRPC, which costs less than Ray's object store does.
-        self.umps, *direct = (handle.options(_by_reference=False) for handle in (umps, *versions))
-        self.versions = list(map(Link, direct))
-        self.threads = ThreadPoolExecutor(MOST_BATCHES + 2)  # `route` blocks while it asks
+    """Each deployment has two queues, for light and for heavy requests, and works on both at once."""
 
-    async def warm(self, edition: BundleInfo) -> None:
-        """One deployment at a time, so that the others go on answering."""
-        for handle in (self.umps, *(link.handle for link in self.versions if link.up)):
-            with suppress(RayActorError):  # its replacement loads the bundle when first asked
-                await handle.broadcast("warm", edition.name).results_async()
-        await self.classify(edition, ["warm"] * 32)
+    def __init__(self, umps: Link, versions: Sequence[Link]) -> None:
+        self.umps, self.versions, self.admission = umps, versions, Admission()
+        self.suspects = asyncio.Lock()
 
-    async def _route(self, edition: BundleInfo, windows: Sequence[Windows]) -> Verdicts:
-        loop, every = asyncio.get_running_loop(), range(len(edition.versions))
-        live = [v for v in every if self.versions[v].up] or list(every)
+        def queues(send: Any, link: Link, least: int, total: Any) -> dict[bool, Batcher]:
+            return {
+                heavy: Batcher(partial(send, link, heavy), least, link.replicas, total if heavy else None)
+                for heavy in (False, True)
+            }
 
-        async def gather(rows: Mapping[int, Rows]) -> dict[int, Floats]:
-            calls = (
-                self.versions[live[n]](edition.name, [windows[row] for row in own]) for n, own in rows.items()
-            )
-            return dict(zip(rows, await asyncio.gather(*calls), strict=True))
+        self.cleaning = queues(_clean, umps, LIMITS.max_light_characters, self.admission.cleaning)
+        self.scoring = [queues(_score, link, LEAST_TOKENS, self.admission.scoring) for link in versions]
 
-        def ask(rows: Mapping[int, Rows]) -> dict[int, Floats]:
-            return asyncio.run_coroutine_threadsafe(gather(rows), loop).result()
+    async def answer(
+        self,
+        info: BundleInfo,
+        texts: Sequence[str],
+        own: Deadline,
+        render: Callable[[Sequence[str], Outcome, int], Result],
+    ) -> list[Result]:
+        """For each chunk in order, `render(its texts, their outcome, their unknown words)`."""
+        with self.admission.admit(texts, own) as ticket:
+            groups, results = list(chunks(texts, len(info.labels))), {}
+            queue = iter(enumerate(groups))
 
-        verdicts = await loop.run_in_executor(
-            self.threads, route, ask, len(windows), len(live), edition.routing, unpredictable()
-        )
-        return replace(verdicts, versions=np.take(live, verdicts.versions))
+            async def work() -> None:
+                for number, chunk in queue:
+                    results[number] = render(chunk, *await self._classify(info, chunk, ticket))
 
-    async def classify(self, edition: BundleInfo, texts: Sequence[str]) -> Outcome:
-        """It tries until its caller's deadline."""
+            if len(groups) == 1:
+                await work()
+            else:
+                await _all([asyncio.create_task(work()) for _ in range(CHUNKS_AT_ONCE)])
+            return [results[number] for number in range(len(groups))]
+
+    async def try_out(self, info: BundleInfo, texts: Sequence[str], seconds: float) -> None:
+        """Raise unless these texts get all the way through in time, however full the queue is."""
+        async with deadline(seconds) as own:
+            await self._classify(info, texts, Ticket(sum(map(characters, texts)), own))
+
+    async def warm(self, info: BundleInfo) -> None:
+        """Load a bundle and try it, one deployment at a time so that the others go on answering."""
+        for link in (self.umps, *(link for link in self.versions if link.up)):
+            await link.warm(info.name)
+        await self.try_out(info, [f"warm {number}" for number in range(32)], LIMITS.deadline_seconds)
+
+    async def _classify(self, info: BundleInfo, texts: Sequence[str], ticket: Ticket) -> tuple[Outcome, int]:
+        try:
+            return await self._attempt(info, texts, ticket)
+        except Unavailable:
+            pass
+        # A replica died with these texts in hand. If they killed it they will again, so such chunks are
+        # retried one at a time, and the one at fault fails alone.
+        async with self.suspects:
+            try:
+                return await self._attempt(info, texts, ticket)
+            except Unavailable:
+                return await self._attempt(info, texts, ticket)
+
+    async def _attempt(self, info: BundleInfo, texts: Sequence[str], ticket: Ticket) -> tuple[Outcome, int]:
         while True:
-            with suppress(Down, RayActorError):
-                cleaned, windows, unknown = await self.umps.remote(edition.name, texts)
-                return Outcome(edition, cleaned, await self._route(edition, windows), unknown)
+            live = [index for index in range(len(info.versions)) if self.versions[index].up]
+            if live and self.umps.up:
+                backend = ServedBackend(self, info.name, ticket)
+                try:
+                    return await classify(backend, info, texts, live=live), backend.unknown_words
+                except Unavailable as error:
+                    ticket.size += backend.characters  # to be read again
+                    if error.interrupted:
+                        raise
             await asyncio.sleep(PAUSE)
+
+
+class ServedBackend:
+    """The pipeline's `Backend` for one chunk of one request. It keeps the request's ticket up to date."""
+
+    def __init__(self, dispatcher: Dispatcher, bundle: str, ticket: Ticket) -> None:
+        self.dispatcher, self.bundle, self.ticket = dispatcher, bundle, ticket
+        self.characters = self.unknown_words = self.rounds = 0
+
+    async def read(self, texts: Sequence[str]) -> list[Reading]:
+        """Have UMPS clean and tokenise the texts."""
+        costs = list(map(characters, texts))
+        answers = await self.dispatcher.cleaning[self.ticket.heavy].submit(self.bundle, texts, costs)
+        self.characters = sum(costs)
+        self.ticket.read += self.characters
+        self.unknown_words += sum(unknown for _, unknown in answers)
+        return [reading for reading, _ in answers]
+
+    async def score(self, jobs: Mapping[int, Job]) -> dict[int, Floats]:
+        """Have each version score its windows."""
+        costs = {index: [len(ids) + 1 for ids in job.ids] for index, job in jobs.items()}
+        tokens, ticket, first = sum(map(sum, costs.values())), self.ticket, not self.rounds
+        self.rounds += 1
+        if first:
+            ticket.drawn += tokens
+        else:
+            ticket.close += tokens
+        self.dispatcher.admission.weigh(ticket)
+        calls = [
+            self.dispatcher.scoring[index][ticket.heavy].submit(
+                self.bundle, list(zip(job.ids, job.noise, strict=True)), costs[index]
+            )
+            for index, job in jobs.items()
+        ]
+        logits = await _all(calls)
+        ticket.scored += tokens
+        ticket.decided += first * tokens
+        return dict(zip(jobs, map(np.array, logits), strict=True))

@@ -1,86 +1,94 @@
 """Requests and replies, in the shapes of Hugging Face's text-embeddings-inference."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from starlette.responses import JSONResponse
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from hedgerow.metrics import Floats, Ints
+from hedgerow.runtime.bundle import BundleInfo
+from hedgerow.runtime.routing import Verdicts
+from hedgerow.serve.limits import LIMITS, Refusal
 
-
-@dataclass(frozen=True)
-class Limits:
-    """As `/info` names them."""
-
-    max_body_bytes: int = 2_000_000
-    max_client_batch_size: int = 2048
-    max_input_characters: int = 20_000
-    max_concurrent_requests: int = 512
-    max_queued_texts: int = 4096
-    max_queued_characters: int = 2_000_000
-    deadline_seconds: int = 60
-
-
-LIMITS = Limits()
-ERROR_TYPES = {
-    400: "validation", 401: "unauthorized", 404: "not_found", 405: "not_allowed", 413: "too_large",
-    422: "validation", 429: "overloaded", 503: "unavailable", 504: "timeout",
-}  # fmt: skip
 SHAPES = 'send {"inputs": "text"}, or {"inputs": [["first text"], ["second text"]]} for several'
 
-
-class Refusal(Exception):
-    def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:
-        self.status, self.message, self.headers = status, message, headers
-
-    def response(self) -> JSONResponse:
-        body = {"error": self.message, "error_type": ERROR_TYPES[self.status]}
-        return JSONResponse(body, self.status, self.headers)
+Text = Annotated[
+    str, Field(description=f"At most {LIMITS.max_input_characters} characters, unless `truncate` is true.")
+]
+# To text-embeddings-inference, a flat list of two strings is one pair of sentences.
+Single = Annotated[list[Text], Field(min_length=1, max_length=1, fail_fast=True)]
+Batch = Annotated[list[Single], Field(min_length=1, max_length=LIMITS.max_client_batch_size, fail_fast=True)]
 
 
-@dataclass(frozen=True)
-class Query:
-    texts: list[str]
-    nested: bool
-    top_k: int | None
+class Parameters(BaseModel):
+    """What `huggingface_hub.InferenceClient` sends beside the text."""
+
+    model_config = ConfigDict(strict=True)
+
+    top_k: int | None = Field(None, gt=0, description="List at most this many labels for each text.")
 
 
-def parse(body: bytes, always_nested: bool) -> Query:
+class PredictRequest(BaseModel):
+    """The body of every POST."""
+
+    model_config = ConfigDict(strict=True)
+
+    inputs: Text | Single | Batch
+    raw_scores: bool = Field(False, description="Give logits in place of probabilities.")
+    truncate: bool | None = Field(False, description="Cut a text that is too long, rather than refuse it.")
+    truncation_direction: Literal["Right", "Left", "right", "left"] = Field(
+        "Right", description="The end that is cut off."
+    )
+    parameters: Parameters | None = None
+
+    @property
+    def batched(self) -> bool:
+        """Whether the texts came in lists of their own."""
+        return isinstance(self.inputs, list) and isinstance(self.inputs[0], list)
+
+    def texts(self) -> list[str]:
+        """The texts, each within the limit. Raises a `Refusal` for a longer one that may not be cut."""
+        entries = [self.inputs] if isinstance(self.inputs, str) else self.inputs
+        texts = [entry if isinstance(entry, str) else entry[0] for entry in entries]
+        most = LIMITS.max_input_characters
+        if not self.truncate and max(map(len, texts)) > most:
+            raise Refusal(
+                413, f'a text may be at most {most} characters long: split it, or send "truncate": true'
+            )
+        kept = slice(-most, None) if self.truncation_direction.lower() == "left" else slice(most)
+        return [text[kept] for text in texts]
+
+
+def parse(body: bytes) -> PredictRequest:
+    """The request in this body, or a `Refusal` that says what is wrong with it and quotes none of it."""
     try:
-        request = json.loads(body)
+        document = json.loads(body)  # pydantic's own reader would refuse a text that ends in half an emoji
     except (ValueError, RecursionError):
         raise Refusal(400, f"the body is not JSON: {SHAPES}") from None
-    match inputs := request.get("inputs") if isinstance(request, dict) else None:
-        case str(text) | [str(text)]:
-            texts, nested = [text], always_nested
-        case [_, *_] if all(
-            isinstance(one, list) and len(one) == 1 and isinstance(one[0], str) for one in inputs
-        ):
-            texts, nested = [one[0] for one in inputs], True
-        case _:  # to text-embeddings-inference, a flat list of two strings is one pair of sentences
-            raise Refusal(422, SHAPES)
-    if len(texts) > LIMITS.max_client_batch_size:
+    try:
+        return PredictRequest.model_validate(document)
+    except ValidationError as error:
+        faults = error.errors(include_url=False, include_input=False)
+    if any(fault.get("ctx", {}).get("max_length") == LIMITS.max_client_batch_size for fault in faults):
         raise Refusal(413, f"a request may hold at most {LIMITS.max_client_batch_size} texts")
-    if max(map(len, texts)) > LIMITS.max_input_characters:
-        raise Refusal(413, f"a text may be at most {LIMITS.max_input_characters} characters long")
-    parameters = request.get("parameters")
-    top_k = parameters.get("top_k") if isinstance(parameters, dict) else None
-    if top_k is not None and not (type(top_k) is int and top_k > 0):
-        raise Refusal(422, "top_k must be a whole number above 0")
-    return Query(texts, nested, top_k)
+    place = faults[0]["loc"]
+    if not place or place[0] == "inputs":
+        raise Refusal(422, SHAPES)
+    raise Refusal(422, f"{'.'.join(map(str, place))}: {faults[0]['msg']}")
 
 
-def reply(query: Query, labels: Sequence[str], classes: Ints, scores: Floats | None) -> list[Any]:
-    """The verdict comes first, even where a threshold lets it win with a lower score."""
+def ranked(request: PredictRequest, info: BundleInfo, verdicts: Verdicts, labels_only: bool) -> list[Any]:
+    """Each text's labels. Those that hold come first, even where a threshold lets a lower score win."""
+    top_k = request.parameters.top_k if request.parameters else None
+    order = np.lexsort((-verdicts.logits, ~verdicts.holds))[:, :top_k]
+    scores = verdicts.logits if request.raw_scores else verdicts.scores
 
-    def ranked(verdict: int, row: list[float]) -> list[dict[str, Any]]:
-        order = sorted(range(len(labels)), key=lambda c: (c != verdict, -row[c]))[: query.top_k]
-        return [{"label": labels[c], "score": row[c]} for c in order]
+    def entry(label: int, holds: list[bool], scores: list[float]) -> dict[str, Any]:
+        score = {} if labels_only else {"score": scores[label]}
+        predicted = {"predicted": holds[label]} if info.routing.rule.multi_label else {}
+        return {"label": info.labels[label], **score, **predicted}
 
-    if scores is None:
-        answers = [[{"label": labels[verdict]}] for verdict in classes]
-    else:
-        answers = list(map(ranked, classes.tolist(), scores.tolist()))
-    return answers if query.nested else answers[0]
+    return [
+        [entry(label, holds, row) for label in labels if holds[label] or not labels_only]
+        for labels, holds, row in zip(order.tolist(), verdicts.holds.tolist(), scores.tolist(), strict=True)
+    ]

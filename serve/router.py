@@ -1,93 +1,85 @@
-"""The ingress deployment: the queue, the bundle being served, and changing it."""
+"""The ingress deployment: listening, the bundle being served, and changing it."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from prometheus_client import Metric
 from ray import serve
-from ray.exceptions import RayError
 from ray.serve.handle import DeploymentHandle
 from starlette.requests import Request
 from starlette.responses import Response
 
-from hedgerow.serve.batching import Batcher
+from hedgerow.cluster.ray_internals import delete_own_application, over_object_store, own_deployment
 from hedgerow.serve.counters import Counters, metrics_page
-from hedgerow.serve.dispatch import Dispatcher, Outcome
+from hedgerow.serve.dispatch import Dispatcher
+from hedgerow.serve.handover import DRAIN, FAREWELL, Loan
 from hedgerow.serve.interface import Access, Interface
+from hedgerow.serve.limits import LIMITS
+from hedgerow.serve.link import Link
 from hedgerow.serve.listener import Listener
-from hedgerow.serve.protocol import LIMITS, Refusal
-from hedgerow.serve.store import BundleInfo
 
-FOLLOW, PROBE = 1.0, 5.0  # seconds between looks at the shelf, and for a health check to pass
+FOLLOW, PATIENCE = 1.0, 5.0  # seconds between looks at the store, and for it to answer
 
 
 class Router:
+    """With `lender`, the path of `hedgerow serve`'s Unix socket, it listens on that command's port."""
+
     async def __init__(  # type: ignore[misc]
         self,
-        shelf: DeploymentHandle,
+        store: DeploymentHandle,
         umps: DeploymentHandle,
         versions: Sequence[DeploymentHandle],
         access: Access,
-        address: tuple[str, int] | None,
+        lender: Path | None,
     ) -> None:
-        self.shelf, self.dispatcher, self.counters = shelf, Dispatcher(umps, versions), Counters()
-        self.batcher, self.interface = Batcher(self._answer), Interface(self, access)
-        self.changing = asyncio.Lock()
-        self.probe: asyncio.Task[Outcome] | None = None
-        self.served: BundleInfo | None = await shelf.current.remote()
+        self.store, self.counters, self.changing = over_object_store(store), Counters(), asyncio.Lock()
+        self.dispatcher = Dispatcher(Link(umps), list(map(Link, versions)))
+        self.interface = Interface(self.dispatcher, self.counters, access, self._metrics)
+        self.interface.served = await self.store.current.remote()
         self.following = asyncio.create_task(self._follow())
-        self.listener = address and Listener(self.interface, address)
+        self.listening = lender and asyncio.create_task(self._listen(lender))
 
     async def __call__(self, request: Request) -> Response:
         """A request that came through Serve's proxy."""
         return await self.interface.answer(request)
 
-    @property
-    def edition(self) -> BundleInfo:
-        if self.served is None:
-            raise Refusal(503, "the bundle is still loading")
-        return self.served
-
-    async def _answer(self, texts: list[str]) -> Outcome:
-        outcome = await self.dispatcher.classify(self.edition, texts)
-        self.counters.count(texts, outcome)
-        return outcome
-
-    async def healthy(self) -> bool:
-        """Whether a text gets all the way through. Checks need no key, so they share one probe."""
-        if self.probe is None or self.probe.done():
-            check = self.dispatcher.classify(self.edition, ["health"])
-            self.probe = asyncio.create_task(asyncio.wait_for(check, PROBE))
-        await asyncio.wait([probe := self.probe])
-        return probe.exception() is None
+    async def _listen(self, lender: Path) -> None:
+        with suppress(ConnectionError, FileNotFoundError):
+            loan = Loan(lender)
+            listener = Listener(self.interface, loan.listening)
+            recalled = await loan.recalled()
+            await listener.close(DRAIN)
+            self.interface.refuse_the_rest()
+            await listener.close(FAREWELL)
+            loan.close()
+            if recalled:
+                return
+        # The command was killed, and on a shared cluster nothing else would end its deployments.
+        await asyncio.to_thread(delete_own_application)
 
     async def own_metrics(self) -> tuple[str, list[Metric]]:
+        """This replica's name and counts."""
         return serve.get_replica_context().replica_tag, list(self.counters.registry.collect())
 
-    async def metrics(self) -> bytes:
-        here = serve.get_replica_context()
-        routers = serve.get_deployment_handle(here.deployment, here.app_name, _check_exists=False)
-        answers = await routers.broadcast("own_metrics").results_async(return_exceptions=True)
+    async def _metrics(self) -> bytes:
+        answers = await own_deployment().broadcast("own_metrics").results_async(return_exceptions=True)
         return metrics_page(dict(answer for answer in answers if not isinstance(answer, Exception)))
 
     async def _follow(self) -> None:
         """Another router may have changed the bundle."""
         while True:
             await asyncio.sleep(FOLLOW)
-            with suppress(RayError, TimeoutError):
-                async with self.changing, asyncio.timeout(PROBE):
-                    self.served = await self.shelf.current.remote()
+            with suppress(Exception):  # the store is restarting
+                async with self.changing, asyncio.timeout(PATIENCE):
+                    self.interface.served = await self.store.current.remote()
 
     async def swap(self, contents: Mapping[str, bytes] | None) -> str:
         """Serve this bundle, or with none the last one, once it has answered on every replica."""
         async with self.changing:
-            edition = await (self.shelf.add.remote(contents) if contents else self.shelf.previous.remote())
-            await asyncio.wait_for(self.dispatcher.warm(edition), 5 * LIMITS.deadline_seconds)
-            await self.shelf.promote.remote(edition)
-            self.served = edition
-        return edition.name
-
-    async def drain(self) -> None:
-        if self.listener:
-            await self.listener.close()
+            info = await (self.store.add.remote(contents) if contents else self.store.previous.remote())
+            await asyncio.wait_for(self.dispatcher.warm(info), 5 * LIMITS.deadline_seconds)
+            await self.store.promote.remote(info)
+            self.interface.served = info
+        return info.name

@@ -1,58 +1,74 @@
 """The HTTP interface in OpenAPI, for client generators and fuzzers."""
 
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Literal
 
-from hedgerow.serve.protocol import LIMITS
+from pydantic import BaseModel, Field, TypeAdapter
+
+from hedgerow.serve.protocol import PredictRequest
 
 Schema = dict[str, Any]
 
 
-def _list(items: Schema, most: int | None = None) -> Schema:
-    return {"type": "array", "items": items, "minItems": 1} | ({"maxItems": most} if most else {})
+class Prediction(BaseModel):
+    """One label of one text."""
+
+    label: str
+    score: float | None = Field(None, description="Left out by a server run with --labels-only.")
+    predicted: bool | None = Field(None, description="Whether the label holds. Multi-label bundles only.")
 
 
-def _object(required: Schema, **optional: Schema) -> Schema:
-    return {"type": "object", "properties": required | optional, "required": list(required)}
+class Explanation(BaseModel):
+    """A text's labels, with what UMPS made of it."""
+
+    cleaned: str | None
+    labels: list[Prediction]
 
 
-def _json(schema: Schema) -> Schema:
-    return {"content": {"application/json": {"schema": schema}}}
+class ErrorResponse(BaseModel):
+    """Why a request was refused."""
 
-
-TEXT = {"type": "string", "maxLength": LIMITS.max_input_characters}
-INPUTS = {"anyOf": [TEXT, _list(TEXT, 1), _list(_list(TEXT, 1), LIMITS.max_client_batch_size)]}
-QUERY = _object({"inputs": INPUTS}, parameters=_object({}, top_k={"type": ["integer", "null"], "minimum": 1}))
-LABELS = _list(_object({"label": {"type": "string"}}, score={"type": "number"}))
-ERROR = _object({"error": {"type": "string"}, "error_type": {"type": "string"}})
-
-
-def _operation(summary: str, answer: Schema, query: Schema | None = None) -> Schema:
-    responses = {
-        "200": {"description": summary, **answer},
-        "default": {"description": "Refused", **_json(ERROR)},
-    }
-    body = {"requestBody": {"required": True, **_json(query)}} if query else {}
-    return {"summary": summary, "responses": responses, **body}
+    error: str
+    error_type: Literal["Validation", "Overloaded", "Unhealthy", "Backend"]
 
 
 def openapi() -> Schema:
-    explained = _list(_object({"cleaned": {"type": ["string", "null"]}, "labels": LABELS}))
+    """The document at `/openapi.json`."""
+    components: Schema = {}
+
+    def content(kind: Any) -> Schema:
+        schema = TypeAdapter(kind).json_schema(ref_template="#/components/schemas/{model}")
+        components.update(schema.pop("$defs", {}))
+        return {"content": {"application/json": {"schema": schema}}}
+
+    def operation(summary: str, answer: Schema) -> Schema:
+        refused = {"description": "Refused", **content(ErrorResponse)}
+        return {
+            "summary": summary,
+            "responses": {"200": {"description": summary, **answer}, "default": refused},
+        }
+
     posts = {
-        "/predict": ("Each text's labels, the verdict first", {"anyOf": [LABELS, _list(LABELS)]}),
-        "/": ("The same, always nested", _list(LABELS)),
-        "/explain": ("The same, with what UMPS made of each text", explained),
+        "/predict": ("Each text's labels, those that hold first", list[Prediction] | list[list[Prediction]]),
+        "/": ("The same, always nested", list[list[Prediction]]),
+        "/explain": ("The same, with what UMPS made of each text", list[Explanation]),
     }
     gets = {
-        "/health": ("A prediction can be served", _json({"type": "object"})),
-        "/info": ("The bundle and the limits", _json({"type": "object"})),
+        "/health": ("A prediction can be served", content(dict[str, bool])),
+        "/info": ("The bundle and the limits", content(dict[str, Any])),
         "/metrics": ("Counts for Prometheus", {"content": {"text/plain": {}}}),
     }
+    body = {"requestBody": {"required": True, **content(PredictRequest)}}
     return {
         "openapi": "3.1.0",
         "info": {"title": "hedgerow", "version": version("hedgerow")},
-        "paths": {path: {"post": _operation(what, _json(own), QUERY)} for path, (what, own) in posts.items()}
-        | {path: {"get": _operation(*own)} for path, own in gets.items()},
-        "components": {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
+        "paths": {
+            path: {"post": operation(what, content(kind)) | body} for path, (what, kind) in posts.items()
+        }
+        | {path: {"get": operation(*own)} for path, own in gets.items()},
+        "components": {
+            "schemas": components,
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+        },
         "security": [{}, {"key": []}],
     }

@@ -4,64 +4,56 @@ import json
 import shutil
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from hedgerow.config import require
-from hedgerow.runtime.bundle import Bundle, open_bundle, unpack
-from hedgerow.runtime.routing import Routing
+from hedgerow.runtime.bundle import BundleInfo, open_bundle, unpack
 
 
-@dataclass(frozen=True)
-class BundleInfo:
-    """What a router must know of a bundle. Every call names it, so a request sees only one."""
-
-    name: str
-    labels: tuple[str, ...]
-    versions: list[str]
-    routing: Routing
-
-
-def _edition(bundle: Bundle) -> BundleInfo:
-    return BundleInfo(bundle.name, bundle.labels, bundle.versions, bundle.routing)
-
-
-def shelf_folder(launch: str) -> Path:
-    return Path(tempfile.gettempdir(), f"hedgerow-shelf-{launch}")
+def store_folder(launch: str) -> Path:
+    """Where one server keeps its copies of bundles, on the head node."""
+    return Path(tempfile.gettempdir(), f"hedgerow-store-{launch}")
 
 
 class BundleStore:
     """It keeps copies on its node's disk, so neither a restart nor a rebuild changes what is served."""
 
     def __init__(self, launch: str, first: str | None) -> None:
-        self.folder = shelf_folder(launch)
+        self.folder = store_folder(launch)
         self.folder.mkdir(0o700, exist_ok=True)
         self.record = self.folder / "order.json"
         names = json.loads(self.record.read_text()) if self.record.exists() else []
-        self.editions = [_edition(open_bundle(self.folder / name)) for name in names]  # this one and the last
+        self.bundles = [open_bundle(self.folder / name).info for name in names]  # this one and the last
         if first and not names:
             self.promote(self.add(open_bundle(Path(first).expanduser()).contents()))
 
     def current(self) -> BundleInfo | None:
-        return self.editions[0] if self.editions else None
+        """The bundle to serve, once there is one."""
+        return self.bundles[0] if self.bundles else None
 
     def previous(self) -> BundleInfo:
-        require(len(self.editions) > 1, "this server has had no other bundle to go back to.")
-        return self.editions[1]
+        """The bundle that was served before it."""
+        require(len(self.bundles) > 1, "this server has had no other bundle to go back to.")
+        return self.bundles[1]
 
     def contents(self, name: str) -> dict[str, bytes]:
+        """A stored bundle's files."""
         return {file.name: file.read_bytes() for file in (self.folder / name).iterdir()}
 
     def add(self, contents: Mapping[str, bytes]) -> BundleInfo:
-        draft = Path(tempfile.mkdtemp(dir=self.folder))
-        edition = _edition(unpack(contents, draft))
-        if not (place := self.folder / edition.name).exists():
+        """Check a bundle and store it, without serving it yet."""
+        info = unpack(contents).info
+        if not (place := self.folder / info.name).exists():
+            draft = Path(tempfile.mkdtemp(dir=self.folder))
+            for name, content in contents.items():
+                (draft / Path(name).name).write_bytes(content)
             draft.rename(place)
-        return edition
+        return info
 
-    def promote(self, edition: BundleInfo) -> None:
-        self.editions = [edition, *(old for old in self.editions if old != edition)][:2]
-        names = [edition.name for edition in self.editions]
+    def promote(self, info: BundleInfo) -> None:
+        """Make a stored bundle the current one, and remove all others but the last."""
+        self.bundles = [info, *(old for old in self.bundles if old.name != info.name)][:2]
+        names = [kept.name for kept in self.bundles]
         (draft := self.record.with_suffix(".tmp")).write_text(json.dumps(names))
         draft.replace(self.record)
         for entry in self.folder.iterdir():

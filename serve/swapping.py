@@ -6,6 +6,7 @@ import ray
 from ray import serve
 from ray.serve.handle import DeploymentHandle
 
+from hedgerow.cluster.ray_internals import over_object_store
 from hedgerow.cluster.session import session
 from hedgerow.config import require
 from hedgerow.errors import UserError, first_line
@@ -26,8 +27,9 @@ def _find(port: int | None) -> tuple[str, str | None]:
 
 
 def offer(router: DeploymentHandle, bundle: Bundle | None) -> str:
+    """Have the router serve this bundle, or with none the last. Returns its name."""
     try:
-        return str(router.swap.remote(bundle and bundle.contents()).result())
+        return str(over_object_store(router).swap.remote(bundle and bundle.contents()).result())
     except Exception as error:
         inner: BaseException = error
         while isinstance(inner, ray.exceptions.RayTaskError):

@@ -1,84 +1,89 @@
 """The deployments behind the router. Each holds its part of the bundle, and of the one before."""
 
 import asyncio
-import tempfile
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Generic, TypeVar
+import secrets
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Generic, TypeVar
 
 from ray.serve.handle import DeploymentHandle
 
+from hedgerow.cluster.ray_internals import over_object_store
 from hedgerow.metrics import Floats
 from hedgerow.runtime.bundle import Bundle, unpack
-from hedgerow.runtime.classifier import Reader, unpredictable
-from hedgerow.runtime.routing import gumbel_noise
-from hedgerow.runtime.tokens import Windows, tokenize
+from hedgerow.runtime.reading import Reader, Reading
+from hedgerow.runtime.tokens import Windows
 from hedgerow.runtime.version import Version
+from hedgerow.serve.batching import EAGER_BATCHES
+from hedgerow.serve.failures import ReplicaFailure, describe
 
 Part = TypeVar("Part")
 
 
 class _Worker(Generic[Part]):
-    async def start(self, shelf: DeploymentHandle) -> None:
-        self.shelf, self.loading = shelf, asyncio.Lock()
+    async def __init__(self, store: DeploymentHandle, index: int = 0) -> None:  # type: ignore[misc]
+        self.store, self.index, self.name = over_object_store(store), index, secrets.token_hex(8)
         self.parts: dict[str, Part] = {}
-        if edition := await shelf.current.remote():
-            await self.warm(edition.name)
+        self.loading = asyncio.Lock()
+        # One text cannot be split, so light requests get threads that never wait for a heavy one's.
+        self.threads = {False: ThreadPoolExecutor(EAGER_BATCHES), True: ThreadPoolExecutor(1)}
+        sys.setswitchinterval(0.001)  # a light call needs the interpreter's lock many times
+        if info := await self.store.current.remote():
+            await self.warm(info.name)
 
     def load(self, bundle: Bundle) -> Part:
         raise NotImplementedError
 
-    def _open(self, contents: Mapping[str, bytes]) -> Part:
-        with tempfile.TemporaryDirectory() as folder:
-            return self.load(unpack(contents, Path(folder)))
+    def work(self, part: Part, *batch: Any) -> Any:
+        raise NotImplementedError
 
-    async def warm(self, name: str) -> None:
+    async def warm(self, bundle: str) -> None:
         async with self.loading:
-            if name in self.parts:
-                part = self.parts.pop(name)
+            if bundle in self.parts:
+                part = self.parts.pop(bundle)
             else:
-                part = await asyncio.to_thread(self._open, await self.shelf.contents.remote(name))
-            self.parts = dict([*self.parts.items(), (name, part)][-2:])
-
-    async def part(self, name: str) -> Part:
-        if name not in self.parts:
-            await self.warm(name)
-        return self.parts[name]
+                contents = await self.store.contents.remote(bundle)
+                part = await asyncio.to_thread(lambda: self.load(unpack(contents)))
+            self.parts = dict([*self.parts.items(), (bundle, part)][-2:])
 
     async def ping(self) -> None:
         pass
 
+    async def __call__(self, bundle: str, heavy: bool, *batch: Any) -> tuple[str, Any]:
+        if bundle not in self.parts:
+            await self.warm(bundle)
+        result = self.threads[heavy].submit(self._guarded, self.parts[bundle], batch)
+        return self.name, await asyncio.wrap_future(result)
+
+    def _guarded(self, part: Part, batch: tuple[Any, ...]) -> Any:
+        try:
+            return self.work(part, *batch)
+        except BaseException as error:  # a panic in the tokenizer is no Exception
+            failure = ReplicaFailure(describe(error))
+        raise failure  # out here it does not carry the original, which Serve would log
+
 
 class UmpsReplica(_Worker[Reader]):
-    async def __init__(self, shelf: DeploymentHandle) -> None:  # type: ignore[misc]
-        await self.start(shelf)
+    """Cleans and tokenises."""
 
     def load(self, bundle: Bundle) -> Reader:
-        (reader := Reader(bundle))(["lo4ds the wrd l*sts"])
+        """The bundle's reader, ready for use."""
+        (reader := bundle.reader())(["lo4ds the wrd l*sts 🙂"])
         return reader
 
-    async def __call__(self, name: str, texts: Sequence[str]) -> tuple[list[str], list[Windows], int]:
-        """The cleaned texts, their tokens, and how many of their words are still unknown."""
-        reader = await self.part(name)
-        cleaned = list(map(reader.clean, texts))
-        unknown = sum(map(reader.umps.unknown_words, cleaned)) if reader.umps else 0
-        return cleaned, tokenize(reader.tokenizer, cleaned), unknown
+    def work(self, part: Reader, texts: Sequence[str]) -> list[tuple[Reading, int]]:
+        """Each text's reading, and how many of its words are still unknown."""
+        return [(one, part.umps.unknown_words(one.cleaned) if part.umps else 0) for one in part(texts)]
 
 
-class VersionReplica(_Worker[tuple[Version, tuple[int, ...]] | None]):
-    async def __init__(self, shelf: DeploymentHandle, index: int) -> None:  # type: ignore[misc]
-        self.index = index
-        await self.start(shelf)
+class VersionReplica(_Worker[Version | None]):
+    """Runs the version with its `index`."""
 
-    def load(self, bundle: Bundle) -> tuple[Version, tuple[int, ...]] | None:
+    def load(self, bundle: Bundle) -> Version | None:
         """A bundle with one version leaves the other deployments idle."""
-        if self.index >= len(bundle.versions):
-            return None
-        return Version(bundle.model_file(self.index)), bundle.flagged
+        return bundle.version(self.index) if self.index < len(bundle.manifest.versions) else None
 
-    async def __call__(self, name: str, texts: Sequence[Windows]) -> Floats:
-        part = await self.part(name)
-        assert part is not None
-        version, flagged = part
-        noise = gumbel_noise(len(texts), unpredictable())
-        return await asyncio.to_thread(version.logits, texts, noise, flagged)
+    def work(self, part: Version, ids: Windows, noise: Floats) -> Floats:  # type: ignore[override]
+        """[windows, draws, labels]."""
+        return part.logits(ids, noise)
