@@ -2,74 +2,101 @@
 
 import fcntl
 import hashlib
-import pickle
-from collections.abc import Callable, Iterator
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
 
-from hedgerow.errors import UserError
+import hedgerow
+from hedgerow.errors import UserError, writing
 
-T = TypeVar("T")
 MARKER = "hedgerow-work"
+CHECKPOINT = re.compile(r"([a-z]+-)?[0-9a-f]{16}\b.*")  # a kind and a fingerprint, as format 1's were too
+
+
+@cache
+def _code_version() -> str:
+    """A hash of the installed source, since the version number does not change with every commit."""
+    digest = hashlib.sha256()
+    for folder, _, names in sorted(os.walk(Path(hedgerow.__file__).parent, followlinks=True)):
+        for name in sorted(name for name in names if name.endswith(".py")):
+            digest.update(Path(folder, name).read_bytes())
+    return digest.hexdigest()
 
 
 def fingerprint(*inputs: object) -> str:
-    return hashlib.sha256(repr(inputs).encode(errors="backslashreplace")).hexdigest()[:16]
+    """A hash of these inputs, and of the code that will work on them."""
+    return hashlib.sha256(repr((_code_version(), inputs)).encode(errors="backslashreplace")).hexdigest()[:16]
 
 
 class Workspace:
-    """A checkpoint is named by a hash of all that went into it, so a stale one is never picked up."""
+    """A checkpoint is a folder named by a hash of all that went into it, so a stale one is never picked up."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.used: set[Path] = set()
 
-    def path(self, name: str) -> Path:
-        self.used.add(path := self.folder / f"{name}.pkl")
+    def _path(self, name: str) -> Path:
+        self.used.add(path := self.folder / name)
         return path
 
+    def _others(self) -> list[Path]:
+        return [p for p in self.folder.iterdir() if CHECKPOINT.fullmatch(p.name) and p not in self.used]
+
     def has(self, name: str) -> bool:
-        return self.path(name).exists()
+        """Whether this checkpoint is there, whole."""
+        return self._path(name).is_dir()
 
-    def load(self, name: str) -> Any:
-        return pickle.loads(self.path(name).read_bytes())
+    def load(self, name: str) -> dict[str, bytes]:
+        """A checkpoint's files."""
+        return {file.name: file.read_bytes() for file in self._path(name).iterdir()}
 
-    def save(self, name: str, value: object) -> None:
-        self.write(name, pickle.dumps(value))
-
-    def write(self, name: str, pickled: bytes) -> None:
-        draft = self.path(name).with_suffix(".tmp")
-        draft.write_bytes(pickled)
-        draft.replace(self.path(name))
-
-    def once(self, name: str, make: Callable[[], T]) -> T:
-        if self.has(name):
-            return self.load(name)
-        self.save(name, value := make())
-        return value
+    def save(self, name: str, files: Mapping[str, bytes]) -> None:
+        """The checkpoint appears whole or not at all."""
+        draft = self.folder / f"{name}.tmp"
+        with writing(self.folder):
+            try:
+                draft.mkdir(exist_ok=True)
+                for file, content in files.items():
+                    (draft / file).write_bytes(content)
+                shutil.rmtree(self._path(name), ignore_errors=True)
+                draft.rename(self._path(name))
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
 
     def forget_the_rest(self) -> None:
-        for stale in {*self.folder.glob("*.pkl"), *self.folder.glob("*.tmp")} - self.used:
-            stale.unlink()
+        """Delete the checkpoints that this run had no use for."""
+        for stale in self._others():
+            if stale.is_dir():
+                shutil.rmtree(stale)
+            else:
+                stale.unlink()
+
+    def forget_used(self) -> None:
+        """Delete this run's checkpoints, and the folder too if it holds no others."""
+        for path in self.used if self._others() else [self.folder]:
+            shutil.rmtree(path, ignore_errors=True)
 
 
 def work_folder(out: Path) -> Path:
+    """Where the run that writes `out` keeps its checkpoints."""
     return out.with_name(f"{out.name}.work")
 
 
 @contextmanager
 def workspace(out: Path) -> Iterator[Workspace]:
+    """The work folder of `out`, which no other run can use until the block ends."""
     folder = work_folder(out)
     if folder.exists() and not (folder / MARKER).exists():
         raise UserError(
             f"{folder} is needed as a work folder but holds something else: choose another --out."
         )
-    try:
+    with writing(f"beside {out}"):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # checkpoints hold the training texts
         lock = (folder / MARKER).open("w")
-    except OSError as error:
-        raise UserError(f"cannot write beside {out}: {error.strerror}.") from error
     with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,5 +1,6 @@
-"""Everything that a build can be told, validated once at the top. Each room takes its own part."""
+"""Everything that a build can be told, validated once at the top. Each package takes its own part."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hedgerow.errors import UserError
@@ -12,17 +13,26 @@ API_KEY = "HEDGEROW_API_KEY"  # the environment variable that holds it
 POLICIES = ("settle", "random", "vote")
 
 
+def names(given: str | Sequence[str]) -> tuple[str, ...]:
+    """From `a,b` or a list."""
+    return tuple(filter(None, map(str.strip, given.split(",") if isinstance(given, str) else given)))
+
+
 def require(holds: bool, message: str) -> None:
+    """Raise a `UserError` with this message unless it holds."""
     if not holds:
         raise UserError(message)
 
 
 def require_seed(seed: int) -> None:
+    """Refuse a seed that some library would."""
     require(0 <= seed < 2**32, "--seed is a whole number from 0 to 4294967295.")
 
 
 @dataclass(frozen=True)
 class DataConfig:
+    """How to read a labelled file."""
+
     text_column: str | None = None
     label_column: str | None = None
     flag: tuple[str, ...] = ()  # the labels that evaders try to avoid
@@ -32,6 +42,8 @@ class DataConfig:
 
 @dataclass(frozen=True)
 class CompressionConfig:
+    """How far to cut."""
+
     rates: tuple[int, ...] | None = None  # percentages; none climbs the ladder and chooses
     max_drop: float = 1.0  # points of macro F1
 
@@ -44,6 +56,8 @@ class CompressionConfig:
 
 @dataclass(frozen=True)
 class BuildConfig:
+    """The options of `build`."""
+
     base: str = DEFAULT_BASE
     data: DataConfig = field(default_factory=DataConfig)
     compression: CompressionConfig = field(default_factory=CompressionConfig)
@@ -63,6 +77,8 @@ class BuildConfig:
 
 @dataclass(frozen=True)
 class AuditConfig:
+    """The options of `audit`."""
+
     attacks: tuple[str, ...] = ("textfooler", "textbugger", "deepwordbug", "pwws", "disguise", "padding")
     examples: int = 200
     budget: float = 0.3  # the share of a text's words that an attack may change

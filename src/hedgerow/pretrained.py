@@ -4,6 +4,8 @@ from typing import Any
 
 from hedgerow.errors import UserError, first_line
 
+USUAL_POSITIONS = 512
+
 
 def load_pretrained(name: str, kind: str) -> tuple[Any, Any]:
     """A model, through transformers' `AutoModel<kind>`, and its tokenizer. Runs no remote code."""
@@ -18,3 +20,15 @@ def load_pretrained(name: str, kind: str) -> tuple[Any, Any]:
     except (OSError, ValueError) as error:
         cause = first_line(error)
         raise UserError(f'cannot load the model "{name}" from the hub or a folder: {cause}.') from error
+
+
+def is_classifier(config: Any) -> bool:
+    """Whether the model has been fine-tuned to give labels."""
+    return any("SequenceClassification" in kind for kind in config.architectures or ())
+
+
+def position_limit(config: Any, tokenizer: Any) -> int:
+    """The most tokens that a model can take at once. One with no limit, such as XLNet, says -1."""
+    # RoBERTa and its like count positions from after their padding id.
+    limits = (getattr(config, "max_position_embeddings", None) or 0) - 2, tokenizer.model_max_length
+    return int(min((limit for limit in limits if 0 < limit < 10**6), default=USUAL_POSITIONS))

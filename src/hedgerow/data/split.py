@@ -11,7 +11,14 @@ VALIDATION_SHARE, FEWEST_HELD, MOST_HELD = 0.1, 150, 2000
 RARE = 150  # a class with fewer rows goes whole into every partition
 
 
+def strata(truth: NDArray[np.bool_]) -> Rows:
+    """A class for each row of [texts, labels]: its rarest label, or one past the last where it has none."""
+    rarity = np.where(truth, truth.sum(0), len(truth) + 1)
+    return np.where(truth.any(1), rarity.argmin(1), truth.shape[1])
+
+
 def text_key(cleaned: str) -> str:
+    """Texts with the same key count as copies of one text."""
     return " ".join(cleaned.casefold().split())
 
 
