@@ -1,8 +1,9 @@
-import sys
+"""`hedgerow clean`: texts as UMPS reads them."""
+
 from pathlib import Path
 
 from hedgerow.data.columns import texts_in_batches
-from hedgerow.data.writing import with_columns, write_tables
+from hedgerow.data.writing import with_columns, write_lines, write_tables
 from hedgerow.runtime.bundle import open_bundle
 from hedgerow.umps import Umps
 
@@ -15,12 +16,11 @@ def run(
     json: bool,
     encoding: str | None = None,
 ) -> None:
+    """Write each row with its cleaned text."""
     clean = (open_bundle(bundle).umps() or str) if bundle else Umps()
     batches = texts_in_batches(file, text_column, encoding)
     if file == "-" and not out and not json:  # lines in, lines out
-        sys.stdout.writelines(
-            " ".join(clean(text).splitlines()) + "\n" for _, texts in batches for text in texts
-        )
+        write_lines(map(clean, texts) for _, texts in batches)
     else:
         tables = (with_columns(table, {"cleaned": list(map(clean, texts))}) for table, texts in batches)
         write_tables(tables, out, json, source=file)

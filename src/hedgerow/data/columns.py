@@ -1,30 +1,49 @@
 """Which column holds the texts, and which the labels. A choice is made only if it is the only one."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
+from hedgerow.data.arrays import as_text, listed, printable
 from hedgerow.data.header import LABEL_NAMES, TEXT_NAMES, plain_name
+from hedgerow.data.lists import split_names
+from hedgerow.data.marks import are_shares, marks_in
 from hedgerow.data.table import Source, read_batches
+from hedgerow.data.text import SURROGATE
 from hedgerow.errors import UserError
 from hedgerow.progress import say
 
 SAMPLE = 5000
+UNNAMED = re.compile(r"column_\d+|Unnamed: \d+")
+# Numbers from 0 to 1 that are about a row's label, and are not one.
+MEASURES = re.compile(r"^(hedgerow_)*score_|(^|[_:])(confidence|conf|weight|agreement)$|^(score|prob\w*)$")
 
 
 def strings(table: pa.Table, name: str) -> list[str]:
     """A column as text, with nothing as the empty string."""
-    column = table.column(name)
-    if pa.types.is_floating(column.type):
-        return ["" if v is None or v != v else f"{v:.15g}" for v in column.to_pylist()]
-    if pa.types.is_boolean(column.type):
-        column = column.cast(pa.string())
-    return ["" if value is None else str(value) for value in column.to_pylist()]
+    return list(map(as_text, table.column(name).to_pylist()))
 
 
-def _filled(table: pa.Table, name: str) -> list[str]:
-    step = max(1, len(table) // SAMPLE)  # files are often sorted by label
-    return [value for value in strings(table, name)[::step] if value.strip()]
+def require_text(source: object, name: str, values: Sequence[str]) -> None:
+    """Refuse a column of bytes that are not UTF-8."""
+    if any(not value.isascii() and SURROGATE.search(value) for value in values):
+        raise UserError(
+            f'column "{printable(name)}" of {source} holds bytes that are not UTF-8: '
+            "name their encoding with --encoding."
+        )
+
+
+def spill_columns(table: pa.Table) -> list[str]:
+    """Unnamed columns that are mostly empty, as when a few rows' texts have run on into them."""
+    unnamed = filter(UNNAMED.fullmatch, table.column_names[2:])
+    return [name for name in unnamed if 2 * sum(map(bool, strings(table, name))) < len(table)]
+
+
+def _samples(table: pa.Table, names: list[str]) -> dict[str, list[str]]:
+    step, spill = max(1, len(table) // SAMPLE), spill_columns(table)  # files are often sorted by label
+    samples = {name: list(filter(str.strip, strings(table, name)[::step])) for name in names}
+    return {name: values for name, values in samples.items() if values and name not in spill}
 
 
 def _looks_like_text(values: list[str]) -> bool:
@@ -36,54 +55,101 @@ def _looks_like_labels(values: list[str]) -> bool:
     return 1 < len(set(map(plain_name, values))) <= max(2, len(values) / 2)
 
 
+def _named(table: pa.Table, given: str) -> list[str]:
+    names = table.column_names
+    return [given] if given in names else [name for name in names if plain_name(name) == plain_name(given)]
+
+
 def _choose(source: object, table: pa.Table, kind: str, given: str | None, fits: list[str]) -> str:
     names = table.column_names
     if given is not None:
-        fits = [given] if given in names else [n for n in names if plain_name(n) == plain_name(given)]
+        fits = _named(table, given)
     if len(fits) == 1:
         return fits[0]
     if len(names) == 1 and kind == "label":
         raise UserError(
-            f"{source} has only one column ({names[0]}), and needs one of texts and one of labels."
+            f"{source} has only one column ({listed(names)}), and needs one of texts and one of labels."
         )
     problem = f'no column "{given}"' if given else f"{'more than one' if fits else 'no'} likely {kind} column"
-    raise UserError(f"{source} has {problem} (it has: {', '.join(names)}). Name one with --{kind}-column.")
+    raise UserError(f"{source} has {problem} (it has: {listed(names)}). Name one with --{kind}-column.")
+
+
+def _given_labels(table: pa.Table, given: str) -> list[str]:
+    return [given] if _named(table, given) else split_names(given, ",", lambda n: bool(_named(table, n)))
 
 
 def text_column(source: object, table: pa.Table, given: str | None, label: str | None = None) -> str:
-    names = [name for name in table.column_names if plain_name(name) != plain_name(label or "")]
+    """The column of texts. `given` and `label` are the values of --text-column and --label-column."""
+    labels = set(map(plain_name, _given_labels(table, label or "")))
+    names = [name for name in table.column_names if plain_name(name) not in labels]
     fits = [name for name in names if plain_name(name) == "text"]
     if not fits and given is None:
-        columns = {name: values for name in names if (values := _filled(table, name))}
+        columns = _samples(table, names)
         wordy = [name for name, values in columns.items() if _looks_like_text(values)]
+        wordy = [name for name in wordy if not _looks_like_lists(columns[name])]
         familiar = [name for name in wordy or columns if plain_name(name) in TEXT_NAMES]
         fits = familiar or wordy or (list(columns) if len(columns) == 1 else [])
     return _choose(source, table, "text", given, fits)
 
 
-def label_column(source: object, table: pa.Table, given: str | None, text: str) -> str:
+def _looks_like_lists(values: list[str]) -> bool:
+    """Few combinations of labels come twice in a small file, but the labels themselves do."""
+    items = [item.strip(" '\"[]") for value in values for item in re.split("[,;|]", value)]
+    short = all(len(item.split()) <= 3 for item in items)
+    return short and len(items) > len(values) and 1 < len(set(items)) <= len(items) / 3
+
+
+def _likely_labels(source: object, table: pa.Table, names: list[str]) -> list[str]:
+    columns = _samples(table, names)
+    fits = [name for name, values in columns.items() if _looks_like_labels(values)]
+    marks = {name: found for name in names if (found := marks_in(strings(table, name)))}
+    marks = {name: found for name, found in marks.items() if name in columns or not UNNAMED.fullmatch(name)}
+    measures = [name for name in marks if are_shares(marks[name]) and MEASURES.search(plain_name(name))]
+    # A column of zeros is a rare label, but one that is full of ones is none.
+    constant = [name for name in marks if marks[name] == {1} and all(strings(table, name))]
+    several = [name for name in marks if name not in measures + constant]
+    varied = [name for name in several if marks[name] != {0}]
+    others = [name for name in fits if name not in marks]
+    if len(varied) > 1 and (not others or len(fits) > 1):
+        familiar = any(plain_name(name) in LABEL_NAMES for name in several)
+        # One column of 0 and 1 beside one of finely graded numbers may be a label and a measurement.
+        unlike = len(varied) == 2 and len(fits) == 1 and not are_shares(marks[fits[0]])
+        if others or familiar or unlike and any(are_shares(marks[name]) for name in varied):
+            raise UserError(
+                f"{source} has more than one likely label column ({listed(others + several)}). Name one with "
+                f"--label-column, or several, as in --label-column {','.join(map(printable, several[:40]))}."
+            )
+        return several
+    fits = fits or [name for name in columns if plain_name(name) in LABEL_NAMES]
+    fits = fits or [name for name in columns if name not in marks and _looks_like_lists(columns[name])]
+    return [_choose(source, table, "label", None, fits or varied or measures)]
+
+
+def label_columns(
+    source: object, table: pa.Table, given: str | None, text: str, known: Sequence[str] = ()
+) -> list[str]:
+    """The one column of labels, or one for each label. `known` are a multi-label model's labels."""
+    if given is not None:
+        names = _given_labels(table, given) or [given]
+        return list(dict.fromkeys(_choose(source, table, "label", name, []) for name in names))
     names = [name for name in table.column_names if name != text]
     fits = [name for name in names if plain_name(name) in ("label", "labels")]
-    if not fits and given is None:
-        columns = {name: values for name in names if (values := _filled(table, name))}
-        fits = [name for name, values in columns.items() if _looks_like_labels(values)]
-        fits = fits or [name for name in columns if plain_name(name) in LABEL_NAMES]
-        if len(fits) > 2 and all(set(columns[name]) <= {"0", "1"} for name in fits):
-            raise UserError(
-                f"{source} seems to give several labels per text ({', '.join(fits)}), which is "
-                "not supported yet. Name one of them with --label-column."
-            )
-    return _choose(source, table, "label", given, fits)
+    keys = set(map(plain_name, known))
+    own = [name for name in names if plain_name(name) in keys]
+    if own and (len(own) >= len(keys) or not fits and any(marks_in(strings(table, name)) for name in own)):
+        return own
+    return [_choose(source, table, "label", None, fits)] if fits else _likely_labels(source, table, names)
 
 
 def texts_in_batches(
     source: Source, given: str | None, encoding: str | None = None
 ) -> Iterator[tuple[pa.Table, list[str]]]:
-    """Each batch of a file, with its texts."""
+    """Each batch of a file, with its texts. `given` is the value of --text-column."""
     name = None
-    for table in read_batches(source, (given,) if given else ()):
+    for table in read_batches(source, (given,) if given else (), encoding):
         if name is None:
             name = text_column(source, table, given)
             if table.num_columns > 1:
-                say(f'Texts are from "{name}".')
-        yield table, strings(table, name)
+                say(f'Texts are from "{printable(name)}".')
+        require_text(source, name, texts := strings(table, name))
+        yield table, texts

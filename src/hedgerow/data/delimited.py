@@ -7,20 +7,19 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
 
-import chardet
 import pyarrow as pa
 
 from hedgerow.data.header import LABEL_NAMES, TEXT_NAMES, find_header, kept_columns, plain_name, to_table
+from hedgerow.data.limits import LONGEST_LINE, check_width, take, too_long
+from hedgerow.data.text import inner_suffix, read_lines
 from hedgerow.errors import UserError
 
-SAMPLE_BYTES, SAMPLE_LINES, ROWS = 2**24, 1000, 8192
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+SAMPLE_LINES = 1000
 NO_DELIMITER = "\x1f"
 QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 
-csv.field_size_limit(2**31 - 1)
+csv.field_size_limit(2**31 - 1)  # the limit is the whole process's, so ours is checked on each row
 
 
 def _evenness(rows: list[list[str]]) -> float:
@@ -67,12 +66,12 @@ def _tab_rows(lines: Iterator[str]) -> Iterator[list[str]]:
         yield row
 
 
-def _rows(file: TextIO, path: Path, wanted: tuple[str, ...]) -> Iterator[list[str]]:
-    first = list(islice(file, SAMPLE_LINES))
+def _rows(file: Iterator[str], path: Path, wanted: tuple[str, ...]) -> Iterator[list[str]]:
+    first = take(file, len, SAMPLE_LINES)
     stated = first and re.fullmatch(r"sep=(.)\s*", first[0])  # as Excel reads and writes
     lines = chain(first[1:] if stated else first, file)
     delimiter = stated[1] if stated else _delimiter("".join(first), wanted)
-    if delimiter == "\t" or (delimiter == NO_DELIMITER and path.suffix.lower() in (".tsv", ".txt")):
+    if delimiter == "\t" or (delimiter == NO_DELIMITER and inner_suffix(path) in (".tsv", ".txt")):
         yield from _tab_rows(lines)
         return
     spaced = all(f"{delimiter} " in line for line in first[:5])
@@ -86,21 +85,28 @@ def _rows(file: TextIO, path: Path, wanted: tuple[str, ...]) -> Iterator[list[st
         ) from error
 
 
-def read_delimited(path: Path, wanted: tuple[str, ...]) -> Iterator[pa.Table]:
-    with path.open("rb") as raw:
-        detected = chardet.detect(raw.read(SAMPLE_BYTES), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)
-    with path.open(encoding=str(detected["encoding"]).replace("ascii", "utf-8"), newline="") as file:
-        rows = _rows(file, path, wanted)
-        chunk = list(islice(rows, ROWS))
-        header = find_header(chunk[:SAMPLE_LINES], wanted)
-        chunk, done = chunk[header.skip :], header.skip
-        width = kept_columns(header, [] if header.names and all(header.names) else chunk)
-        while chunk:
-            for number, row in enumerate(chunk, done + 1):
-                if len(row) > width and any(map(str.strip, row[width:])):
-                    raise UserError(
-                        f"row {number} of {path} has {len(row)} cells for {width} columns: "
-                        "put quotes around a text that contains the separator."
-                    )
-            yield to_table(chunk, header.names, width)
-            chunk, done = list(islice(rows, ROWS)), done + len(chunk)
+def _size(row: list[str]) -> int:
+    return sum(map(len, row)) + 8 * len(row)
+
+
+def read_delimited(path: Path, wanted: tuple[str, ...], encoding: str | None) -> Iterator[pa.Table]:
+    """The file in batches. `wanted` are column names that the user gave."""
+    rows = _rows(read_lines(path, encoding), path, wanted)
+    chunk = take(rows, _size)
+    check_width(path, max(map(len, chunk), default=0))
+    header, following = find_header(chunk[:SAMPLE_LINES], wanted), take(rows, _size, 1)
+    chunk, done = chunk[header.skip :] + following, header.skip
+    width = kept_columns(header, [] if header.names and all(header.names) else chunk)
+    if following:  # a later row may yet fill an unnamed column
+        width = max(width, len(header.names))
+    while chunk:
+        for number, row in enumerate(chunk, done + 1):
+            if len(row) > width and any(map(str.strip, row[width:])):
+                raise UserError(
+                    f"row {number} of {path} has {len(row)} cells for {width} columns: "
+                    "put quotes around a text that contains the separator."
+                )
+            if max(map(len, row), default=0) > LONGEST_LINE:
+                raise too_long(f"a cell in row {number} of {path}")
+        yield to_table(chunk, header.names, width)
+        chunk, done = take(rows, _size), done + len(chunk)

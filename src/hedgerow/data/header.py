@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from hedgerow.data.arrays import string_array
+
 TEXT_NAMES = frozenset(
     "text texts comment comments comment_text message messages body content review reviews tweet "
     "sentence headline title post sms input".split()
@@ -16,11 +18,14 @@ Rows = Sequence[Sequence[str]]
 
 
 def plain_name(name: str) -> str:
+    """A column's name without the case and spacing that people vary."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 @dataclass(frozen=True)
 class Header:
+    """Where the data begins, and what its columns are called."""
+
     skip: int  # rows before the data
     names: list[str]  # empty where a column has none
 
@@ -69,7 +74,7 @@ def named(columns: Sequence[pa.Array], names: Sequence[str]) -> pa.Table:
     for n in range(len(columns)):
         name = (names[n] if n < len(names) else "") or f"column_{n + 1}"
         final.append(f"{name}_{n + 1}" if name in final else name)
-    return pa.table(list(columns), names=final)
+    return pa.Table.from_arrays(list(columns), final)
 
 
 def kept_columns(header: Header, rows: Rows) -> int:
@@ -81,10 +86,11 @@ def kept_columns(header: Header, rows: Rows) -> int:
 def to_table(rows: Rows, names: Sequence[str], width: int) -> pa.Table:
     """Blank rows are no rows."""
     rows = [row for row in rows if any(map(str.strip, row))]
-    columns = [pa.array([row[n] if n < len(row) else "" for row in rows], pa.string()) for n in range(width)]
+    columns = [string_array([row[n] if n < len(row) else "" for row in rows]) for n in range(width)]
     return named(columns, names)
 
 
 def from_rows(rows: Rows, wanted: tuple[str, ...]) -> pa.Table:
+    """A whole sheet as a table."""
     header = find_header(rows[:1000], wanted)
     return to_table(rows[header.skip :], header.names, kept_columns(header, rows[header.skip :]))

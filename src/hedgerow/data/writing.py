@@ -3,28 +3,52 @@
 import csv
 import io
 import json
+import math
 import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
 
-from hedgerow.errors import UserError
+from hedgerow.data.arrays import string_array, to_array
+from hedgerow.errors import UserError, writing
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
+def _text(value: object) -> str:
+    return value.decode("utf-8", "backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def _finite(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _json(value: object) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, default=_text)
+    except ValueError:  # JSON has no NaN
+        return _json(_finite(value))
+
+
 def _inert(value: object) -> object:
     """A spreadsheet would run a text such as `=1+1`. A leading apostrophe makes it text again."""
+    if isinstance(value, bytes):
+        value = _text(value)
     if isinstance(value, str):
         return "'" + value if value.startswith(FORMULA_STARTS) and not NUMBER.fullmatch(value) else value
-    return json.dumps(value, default=str) if isinstance(value, bool | list | dict) else value
+    return _json(value) if isinstance(value, bool | list | dict) else value
 
 
 def _csv(tables: Iterable[pa.Table], file: BinaryIO) -> None:
@@ -40,20 +64,50 @@ def _csv(tables: Iterable[pa.Table], file: BinaryIO) -> None:
 
 def _json_lines(tables: Iterable[pa.Table], file: BinaryIO) -> None:
     for table in tables:
-        lines = (json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in table.to_pylist())
+        lines = (_json(row) + "\n" for row in table.to_pylist())
         file.write("".join(lines).encode())
+
+
+def _has_empty_object(kind: pa.DataType) -> bool:
+    inner = [kind.field(n).type for n in range(kind.num_fields)]
+    return any(map(_has_empty_object, inner)) if inner else pa.types.is_struct(kind)
+
+
+def _storable(table: pa.Table) -> pa.Table:
+    """Parquet has no type for `{}`, so a column that needs one is stored as JSON text."""
+    for n, field in enumerate(table.schema):
+        if _has_empty_object(field.type):
+            texts = [None if value is None else _json(value) for value in table.column(n).to_pylist()]
+            table = table.set_column(n, field.name, string_array(texts))
+    return table
 
 
 def _parquet(tables: Iterable[pa.Table], file: BinaryIO) -> None:
     import pyarrow.parquet
 
-    first = next(rest := iter(tables))
+    first = next(rest := map(_storable, tables))
     with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
         for table in chain([first], rest):
             writer.write_table(table)
 
 
+@contextmanager
+def _standard_output() -> Iterator[BinaryIO]:
+    """A buffer of its own: Python would try what is left in `sys.stdout` again on exit, and fail again."""
+    with writing("standard output"):
+        sys.stdout.flush()
+        with open(sys.stdout.fileno(), "wb", closefd=False) as file:
+            yield file
+
+
 WRITERS = {".csv": _csv, ".jsonl": _json_lines, ".parquet": _parquet}
+
+
+def write_lines(batches: Iterable[Iterable[str]]) -> None:
+    """Texts to standard output, one a line."""
+    with _standard_output() as file:
+        for texts in batches:
+            file.write("".join(" ".join(text.splitlines()) + "\n" for text in texts).encode())
 
 
 def write_tables(
@@ -61,7 +115,8 @@ def write_tables(
 ) -> None:
     """To standard output, or to a file that appears whole or not at all."""
     if out is None:
-        (_json_lines if json_lines else _csv)(tables, sys.stdout.buffer)
+        with _standard_output() as stream:
+            (_json_lines if json_lines else _csv)(tables, stream)
         return
     if out.suffix.lower() not in WRITERS:
         raise UserError(f"--out must end in {', '.join(WRITERS)}, and {out} does not.")
@@ -71,7 +126,7 @@ def write_tables(
         )
     if out.resolve() == Path(source).resolve():
         raise UserError(f"--out would overwrite the input, {source}: choose another name.")
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".hedgerow-") as folder:
+    with writing(out), tempfile.TemporaryDirectory(dir=out.parent, prefix=".hedgerow-") as folder:
         with (draft := Path(folder, out.name)).open("wb") as file:
             WRITERS[out.suffix.lower()](tables, file)
         os.replace(draft, out)
@@ -82,5 +137,5 @@ def with_columns(table: pa.Table, new: Mapping[str, object]) -> pa.Table:
     for name, values in new.items():
         while name.casefold() in map(str.casefold, table.column_names):
             name = f"hedgerow_{name}"
-        table = table.append_column(name, pa.array(values))
+        table = table.append_column(name, to_array(values))
     return table
