@@ -178,7 +178,8 @@ def test_output_overwrites_no_column_and_no_spreadsheet_runs_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["£5", "it’s", "…", "è così", "ÉTÉ", "½ °C ™", "Grüße", "één idee", "¿qué?", "å£9 thatåÕs Ì_ ‰Û÷"]
+    "text",
+    ["£5", "it’s", "…", "è così", "più", "ÉTÉ", "½ °C ™", "Grüße", "één idee", "¿qué?", "å£9 thatåÕs Ì_ ‰Û÷"],
 )
 def test_a_short_windows_1252_file_is_read(tmp_path, text):
     rows = [(f"well {text} then", "a"), ("plain words", "b")]

@@ -23,7 +23,8 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 NAME_IT = "name the encoding with --encoding"
 MEND_IT = f"mend that line, or {NAME_IT}"
 # On a few accents or signs, chardet's confidence in every code page is next to nothing, or close to the rest.
-CONVINCING, CLOSE = 0.05, 0.45
+CONVINCING, CLOSE = 0.03, 0.3
+LOOK_ALIKES = ("iso8859-4", "iso8859-10")  # long out of use, and likelier than Windows-1252 for "più"
 
 
 def _only_member(path: Path) -> zipfile.ZipInfo:
@@ -91,7 +92,9 @@ def _encoding(path: Path, sample: bytes) -> tuple[str, str]:
     import chardet
 
     words = sample if b"\0" in sample else _foreign_words(sample)
-    ranked = chardet.detect_all(words, ignore_threshold=True, prefer_superset=True, compat_names=False)
+    ranked = chardet.detect_all(
+        words, ignore_threshold=True, exclude_encodings=LOOK_ALIKES, prefer_superset=True, compat_names=False
+    )
     scores = {str(each["encoding"]): each["confidence"] for each in reversed(ranked)}
     if (best := ranked[0]["encoding"]) is None:
         raise UserError(f"{path} is not text: give it the suffix of its format, or {NAME_IT}.")
