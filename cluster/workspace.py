@@ -33,7 +33,7 @@ def fingerprint(*inputs: object) -> str:
 
 
 class Workspace:
-    """A checkpoint is a folder named by a hash of all that went into it, so a stale one is never picked up."""
+    """A checkpoint is a folder named by a hash of all that went into it, so no stale one is picked up."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

@@ -1,6 +1,6 @@
 """The one exporter. Tokens are packed end to end, and padded only to pass through attention."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from hedgerow.export.graph import Graph
 from hedgerow.export.tracing import traced_features
 from hedgerow.export.weights import ActivationRange, QuantizedLinear, quantise
-from hedgerow.runtime.bundle import EMBEDDINGS
 from hedgerow.runtime.routing import HEADS
+from hedgerow.runtime.tokens import Windows
+from hedgerow.runtime.version import EMBEDDINGS
 from hedgerow.training.examples import infer
 from hedgerow.training.heads import EXPERTS, TAU, Heads
 from hedgerow.training.transformer import Activation, Model, Sublayer, Transformer
@@ -27,6 +28,7 @@ def _tables(model: Model) -> list[np.ndarray]:
 
 
 def embeddings_file(model: Model) -> bytes:
+    """The tables that all versions share."""
     return b"".join(table.tobytes() for table in _tables(model))
 
 
@@ -41,7 +43,8 @@ def _look_up(g: Graph, model: Model, ids: str, places: str | None = None) -> str
     return vectors if places is None else g("Add", vectors, g("Gather", positions[0], places))
 
 
-def measure_ranges(model: Transformer, ids: Sequence[Sequence[int]]) -> ActivationRanges:
+def measure_ranges(model: Transformer, ids: Windows) -> ActivationRanges:
+    """The values that each matrix product is given on these texts."""
     ranges: dict[nn.Module, ActivationRange] = {}
 
     def note(module: nn.Module, _inputs: object, x: Tensor) -> None:
@@ -143,7 +146,9 @@ def _heads(g: Graph, features: str, heads: Heads) -> str:
     seen = g("Concat", g("Flatten", votes), features, axis=1)
     gate = g("Unsqueeze", g("Gemm", seen, heads.gate.weight, heads.gate.bias, transB=1), [1])
     shares = g("Softmax", g("Div", g("Add", gate, "noise"), TAU))
-    return g("Div", g("MatMul", shares, votes), heads.temperature)
+    return g(
+        "Add", g("Div", g("MatMul", shares, votes), heads.calibration.temperature), heads.calibration.bias
+    )
 
 
 @torch.no_grad()

@@ -7,13 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from hedgerow.config import require
+from hedgerow.decision import DecisionRule
 from hedgerow.errors import UserError, first_line
-from hedgerow.export.exporter import export, measure_ranges
-from hedgerow.export.running import as_version
-from hedgerow.metrics import Floats, softmax
+from hedgerow.export.exporter import embeddings_file, export, measure_ranges
+from hedgerow.metrics import Floats
 from hedgerow.runtime.routing import gumbel_noise
 from hedgerow.runtime.tokens import Windows
+from hedgerow.runtime.version import Version
+from hedgerow.training.examples import infer
 from hedgerow.training.heads import Heads
+from hedgerow.training.judging import flat
 from hedgerow.training.transformer import Model, Transformer
 
 MOST_DRIFT = 0.03  # the mean, over texts, of the largest change in a score
@@ -23,6 +27,8 @@ DRAWS = 4
 
 @dataclass(frozen=True)
 class Exported:
+    """An ONNX file, and what it did on the texts that it was checked on."""
+
     file: bytes
     precision: str
     logits: Floats  # [texts, 1 + draws, classes]
@@ -31,10 +37,18 @@ class Exported:
 
 
 def check_exportable(model: Model) -> None:
-    """Before any training is spent on a model that torch cannot trace."""
+    """Refuse a base that we could not run faithfully, before any training is spent on it."""
+    if isinstance(model, Transformer):
+        return
+    short, long = [5, 6, 7], [5, 6, 7, 8, 9, 10]
+    alone, beside = (infer(model, ids, exact=True)[0][0] for ids in ([short], [short, long]))
+    require(
+        np.allclose(alone, beside, atol=1e-3 * np.abs(alone).max()),
+        "this base reads a text differently when it is padded on the right, as XLNet does: "
+        "choose another --base.",
+    )
     try:
-        if not isinstance(model, Transformer):
-            export(model, Heads(model.classifier), {})
+        export(model, Heads(model.classifier), {})
     except torch.onnx.OnnxExporterError as error:
         raise UserError(
             f"torch cannot export this base to ONNX ({first_line(error.__cause__ or error)}): "
@@ -42,23 +56,30 @@ def check_exportable(model: Model) -> None:
         ) from error
 
 
+def _logits(version: Version, rule: DecisionRule, texts: Sequence[Windows]) -> Floats:
+    counts = list(map(len, texts))
+    noise = gumbel_noise(len(texts), np.random.default_rng(0), DRAWS).repeat(counts, 0)
+    return rule.pool(version.logits(flat(texts), noise), counts)
+
+
 def checked_export(
     model: Model,
     heads: Heads,
-    calibration: Sequence[Sequence[int]],
+    rule: DecisionRule,
+    calibration: Windows,
     texts: Sequence[Windows],
     expected: Floats,
-    flagged: Sequence[int],
 ) -> Exported | None:
-    """In int8 if that keeps the `expected` logits, else with float products, else not at all."""
-    noise = gumbel_noise(len(texts), np.random.default_rng(0), DRAWS)
+    """In int8 if that keeps the logits `expected` of the first texts, else in float, else not at all."""
     int8 = {"int8": measure_ranges(model, calibration)} if isinstance(model, Transformer) else {}
+    checked, rest = texts[: len(expected)], texts[len(expected) :]
     for precision, ranges in {**int8, "float": {}}.items():
-        file = export(model, heads, ranges)
-        version, start = as_version(model, file), time.process_time()
-        logits = version.logits(texts, noise, flagged)
-        seconds = (time.process_time() - start) / len(texts)
-        moved = np.abs(softmax(logits[:, 0]) - softmax(expected)).max(1)
+        onnx_file = export(model, heads, ranges)
+        version, start = Version(onnx_file, embeddings_file(model)), time.process_time()
+        logits = _logits(version, rule, checked)
+        seconds = (time.process_time() - start) / len(checked)
+        moved = np.abs(rule.scores(logits[:, 0]) - rule.scores(expected)).max(1)
         if moved.mean() <= MOST_DRIFT and (moved > 0.25).mean() <= MOST_UPSETS:
-            return Exported(file, precision, logits, float(moved.mean()), seconds)
+            logits = np.concatenate([logits, _logits(version, rule, rest)]) if rest else logits
+            return Exported(onnx_file, precision, logits, float(moved.mean()), seconds)
     return None

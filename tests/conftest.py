@@ -1,7 +1,6 @@
 """Tiny models, made here, so that real Ray, ONNX Runtime, HTTP and OpenAttack run in seconds."""
 
 import csv
-import json
 import random
 import subprocess
 import sys
@@ -13,10 +12,14 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
+from hedgerow.decision import SingleLabel
+from hedgerow.runtime.bundle import open_bundle
 from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import Examples
 from hedgerow.training.families import load_base
+from hedgerow.training.teacher import TeacherPlan, train_teacher
 
+RELEASED = Path(__file__).with_name("released")
 HEDGEROW = str(Path(sys.executable).with_name("hedgerow"))
 BAD = ["terrible", "awful", "horrible", "stupid", "boring", "dreadful"]
 GOOD = ["wonderful", "lovely", "brilliant", "charming", "superb", "delightful"]
@@ -69,13 +72,18 @@ def save_base(folder, family, classifier=False):
     return folder
 
 
-def make_task(tokenizer, rows, flagged=()):
-    examples = Examples(
-        [text for text, _ in rows], np.array([label == "good" for _, label in rows], np.int64)
-    )
-    held = len(rows) // 4
+def make_data(tokenizer, rows, flagged=()):
+    labels = tuple(sorted({label for _, label in rows}))
+    targets = np.eye(len(labels), dtype=np.float32)[[labels.index(label) for _, label in rows]]
+    examples, held = Examples([text for text, _ in rows], targets), len(rows) // 4
     train, validation = examples.take(np.arange(held, len(rows))), examples.take(np.arange(held))
-    return TrainingData(train, validation, tokenizer, ("bad", "good"), flagged, (), 0)
+    return TrainingData(train, validation, tokenizer, labels, SingleLabel(flagged), (), 0)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "built" in item.fixturenames:
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -94,11 +102,9 @@ def gpt2(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def dense(base):
-    from hedgerow.training.teacher import train_teacher
-
+def teacher(base):
     loaded = load_base(str(base))
-    return train_teacher(loaded.model, make_task(loaded.tokenizer, reviews(400)), 80, 60, 400)
+    return train_teacher(loaded.model, make_data(loaded.tokenizer, reviews(400)), TeacherPlan(80, 60, 400))
 
 
 @pytest.fixture(scope="session")
@@ -127,4 +133,4 @@ def bundle(built):
 
 @pytest.fixture(scope="session")
 def manifest(bundle):
-    return json.loads((bundle / "manifest.json").read_text())
+    return open_bundle(bundle).manifest

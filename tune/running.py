@@ -1,27 +1,32 @@
 """Running a wave of trials under Ray Tune."""
 
-import os
-import pickle
 import sys
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import ray
 import torch
 from ray import tune
+from ray.exceptions import RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from hedgerow.cluster.environment import environment
 from hedgerow.cluster.nodes import largest_node, working_nodes
 from hedgerow.cluster.workspace import Workspace, fingerprint
-from hedgerow.metrics import Ints, quality
+from hedgerow.errors import UserError
+from hedgerow.metrics import Bools, Floats
 from hedgerow.progress import say
 from hedgerow.training.judging import QualityCheck
+from hedgerow.training.storage import to_files
 from hedgerow.tune.trial import Trial, run_trial
 
-# The task, the attacked validation texts, the gate, and whether a trial may stop early.
-Shared = tuple[ray.ObjectRef, list[str], QualityCheck, bool]
+TUNE_STATE = (
+    "*.pkl",
+    "experiment_state-*",
+    "basic-variant-state-*",
+)  # pickles, for a restore that we never ask for
 TUNE_ENVIRONMENT = {
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
@@ -35,24 +40,34 @@ def _unless_exiting(unraisable: Any) -> None:
         sys.__unraisablehook__(unraisable)
 
 
-def _trainable(config: dict[str, Any], jobs: Mapping[str, Any], shared: Shared, shelf: Any) -> None:
+@dataclass(frozen=True)
+class Shared:
+    """What all the trials of a wave have in common."""
+
+    data: ray.ObjectRef
+    probes: list[str]
+    check: QualityCheck
+    may_stop: bool
+
+
+def _trainable(config: dict[str, Any], jobs: Mapping[str, Any], shared: Shared, work: Any) -> None:
     sys.unraisablehook = _unless_exiting
     torch.set_num_threads(int(tune.get_context().get_trial_resources().required_resources["CPU"]))
-    task, attacked, gate, may_stop = shared
-    trial, model = jobs[config["name"]]
+    check, (trial, model) = shared.check, jobs[config["name"]]
 
-    def report(verdicts: Ints, **more: float) -> None:
-        macro_f1 = quality(gate.truth, verdicts, gate.classes).macro_f1
-        tune.report({"rate": trial.rate, "macro_f1": macro_f1, "drop": gate.drop(verdicts), **more})
+    def report(verdicts: Bools, **more: float) -> None:
+        tune.report(
+            {"rate": trial.rate, "macro_f1": check.macro_f1(verdicts), "drop": check.drop(verdicts), **more}
+        )
 
-    def go_on(verdicts: Ints) -> bool:
+    def go_on(logits: Floats) -> bool:
         # A trial is judged against the dense model. Against each other, high rates would always lose.
-        stop = may_stop and gate.hopeless(verdicts)
-        report(verdicts, stopped=stop)
+        verdicts = check.verdicts(logits)
+        report(verdicts, stopped=(stop := shared.may_stop and check.hopeless(verdicts)))
         return not stop
 
-    candidate = run_trial(ray.get(model), ray.get(task), attacked, trial, go_on)
-    ray.get(shelf.write.remote(config["name"], pickle.dumps(candidate)))  # so the actor needs no torch
+    candidate = run_trial(ray.get(model), ray.get(shared.data), shared.probes, trial, go_on)
+    ray.get(work.save.remote(config["name"], to_files(candidate)))
     if candidate:
         exported = candidate.exported
         report(candidate.verdicts, latency_ms=1000 * exported.seconds, size_mb=len(exported.file) / 1e6)
@@ -75,8 +90,8 @@ def run_on_tune(jobs: Mapping[str, tuple[Trial, ray.ObjectRef]], shared: Shared,
     Trials hand their results to an actor on the driver's node, so no shared disk is needed.
     """
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    shelf = ray.remote(Workspace).options(num_cpus=0, scheduling_strategy=here).remote(folder)
-    trainable = tune.with_parameters(_trainable, jobs=jobs, shared=shared, shelf=shelf)
+    work = ray.remote(Workspace).options(num_cpus=0, scheduling_strategy=here).remote(folder)
+    trainable = tune.with_parameters(_trainable, jobs=jobs, shared=shared, work=work)
     trials = {name: trial for name, (trial, _) in jobs.items()}
     (gpus, _), cpus = largest_node(), [cpus for _, cpus in working_nodes().values()]
     # A trial that fits the smallest node can start again on any other.
@@ -85,9 +100,9 @@ def run_on_tune(jobs: Mapping[str, tuple[Trial, ray.ObjectRef]], shared: Shared,
 
     def title(trial: Any) -> str:
         own = trials[trial.config["name"]]
-        return f"rate{own.rate}-part{own.part + 1}-{trial.trial_id}"
+        return f"rate{own.rate}-part{(own.part or 0) + 1}-{trial.trial_id}"
 
-    with mock.patch.dict(os.environ, TUNE_ENVIRONMENT):
+    with environment(**TUNE_ENVIRONMENT):
         results = tune.Tuner(
             tune.with_resources(trainable, resources),
             param_space={"name": tune.grid_search(list(trials))},
@@ -102,5 +117,11 @@ def run_on_tune(jobs: Mapping[str, tuple[Trial, ray.ObjectRef]], shared: Shared,
                 failure_config=tune.FailureConfig(max_failures=2),
             ),
         ).fit()
+    for pattern in TUNE_STATE:
+        for path in (folder / "tune").rglob(pattern):
+            path.unlink()
     if results.errors:
-        raise results.errors[0]
+        error: BaseException = results.errors[0]
+        while isinstance(error, UserError) and isinstance(error, RayTaskError):  # such as a full disk
+            error = error.cause
+        raise error

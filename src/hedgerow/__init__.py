@@ -9,21 +9,36 @@ from typing import TYPE_CHECKING, Any
 from hedgerow.errors import UserError
 
 if TYPE_CHECKING:
-    from hedgerow.compression.any_module import compress
-    from hedgerow.pipeline.api import audit, build
+    from hedgerow.compression.any_module import Compressed, compress
+    from hedgerow.pipeline.api import build
+    from hedgerow.pipeline.audit_api import audit
+    from hedgerow.runtime.bundle import Bundle
     from hedgerow.runtime.classifier import Classifier, Prediction, load
     from hedgerow.umps import clean
 
 _HOMES = {
-    "audit": "pipeline.api",
+    "audit": "pipeline.audit_api",
     "build": "pipeline.api",
     "clean": "umps",
     "compress": "compression.any_module",
     "load": "runtime.classifier",
+    "Bundle": "runtime.bundle",
+    "Compressed": "compression.any_module",
     "Classifier": "runtime.classifier",
     "Prediction": "runtime.classifier",
 }
-__all__ = ["Classifier", "Prediction", "UserError", "audit", "build", "clean", "compress", "load"]
+__all__ = [
+    "Bundle",
+    "Classifier",
+    "Compressed",
+    "Prediction",
+    "UserError",
+    "audit",
+    "build",
+    "clean",
+    "compress",
+    "load",
+]
 
 
 def __getattr__(name: str) -> Any:

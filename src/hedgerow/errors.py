@@ -5,7 +5,15 @@ from contextlib import contextmanager
 
 
 class UserError(ValueError):
-    """A mistake that the user can put right. The message is one sentence that names the cause."""
+    """A mistake that the user can put right. The message is one sentence that names the cause.
+
+    Example:
+        >>> try:
+        ...     hedgerow.load("nowhere")
+        ... except hedgerow.UserError as error:
+        ...     print(error)
+        nowhere is not a bundle: there is no such folder.
+    """
 
 
 def first_line(error: BaseException) -> str:

@@ -10,10 +10,12 @@ EVERY = 20.0
 
 
 def say(message: str) -> None:
+    """One line, at once."""
     print(message, file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:
+    """In seconds or minutes."""
     return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
 
 

@@ -27,4 +27,5 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def show_json(report: object) -> None:
+    """For programs."""
     print(json.dumps(report, indent=1))

@@ -63,8 +63,8 @@ def _check_enough(label: str, own: Bools, rate: float) -> None:
     require(bool(own.any()), f'a threshold needs texts with the label "{label}", and this file has none.')
     require(
         (~own).sum() >= negatives_needed(rate),
-        f'a false-positive rate of {rate:g} needs at least {negatives_needed(rate):,} texts without "{label}", '
-        f"and this file has {(~own).sum():,}: add more, or raise --false-positive-rate.",
+        f"a false-positive rate of {rate:g} needs at least {negatives_needed(rate):,} texts without "
+        f'"{label}", and this file has {(~own).sum():,}: add more, or raise --false-positive-rate.',
     )
 
 

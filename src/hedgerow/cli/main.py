@@ -8,10 +8,11 @@ from importlib import import_module
 from typing import cast
 
 from hedgerow.cli.options import command_line
-from hedgerow.errors import UserError
+from hedgerow.errors import UserError, first_line
 
 
 def main() -> int:
+    """Run one command, and return its exit status."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     try:
@@ -26,3 +27,6 @@ def main() -> int:
     except BrokenPipeError:  # a reader such as `head` has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:  # such as a full disk, met inside a library
+        print(f"error: {first_line(error)}.", file=sys.stderr)
+        return 2

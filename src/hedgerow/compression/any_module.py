@@ -26,9 +26,22 @@ WATCHED_BATCHES = 32
 
 @dataclass(frozen=True)
 class Compressed:
+    """What `hedgerow.compress` returns.
+
+    Attributes:
+        module: The sparse copy.
+        sparsity: The share of its weights that is zero.
+        loss: Its loss on the validation batches.
+        original_loss: That of the module that was given.
+
+    Example:
+        >>> result = hedgerow.compress(module, loss, batches)
+        >>> torch.save(result.module.state_dict(), "sparse.pt")
+    """
+
     module: nn.Module
-    sparsity: float  # the share of its weights that is zero
-    loss: float  # on the validation batches
+    sparsity: float
+    loss: float
     original_loss: float
 
 
@@ -80,9 +93,26 @@ def compress(
 ) -> Compressed:
     """Zero and freeze a share of a trained module's weights, in rounds. The module itself is not changed.
 
-    `loss(module, batch)` gives the loss of one batch of `data`. Without `validation`, every fifth
-    batch is held out. A round that leaves the validation loss more than `tolerance` above the
-    original's is rolled back and ends the compression, so the result may be less sparse than asked.
+    Args:
+        module: Any torch module with linear, convolutional or recurrent layers.
+        loss: Called as `loss(module, batch)`, it gives one batch's loss.
+        data: The batches to retrain on.
+        validation: The batches to judge each round by. By default every fifth of `data` is held out.
+        sparsity: The share of the weights to zero.
+        rounds: In how many equal bites.
+        steps: Of retraining, in each round.
+        learning_rate: AdamW's peak in each round.
+        tolerance: A round that leaves the validation loss more than this above the original's is rolled
+            back and ends the compression, so the result may be less sparse than asked.
+        seed: Fixes the swarm.
+
+    Returns:
+        A sparse copy of the module, with its sparsity and its validation loss.
+
+    Example:
+        >>> result = hedgerow.compress(module, lambda m, batch: cross_entropy(m(batch[0]), batch[1]), batches)
+        >>> round(result.sparsity, 2)
+        0.65
     """
     require(0 < sparsity < 1 and rounds > 0, "sparsity must lie between 0 and 1, and rounds be above 0.")
     require(bool(weight_matrices(module)), "the module has no trainable weight matrix to compress.")

@@ -77,7 +77,9 @@ class _Statistics:
         return Ranking(order_, mean_, factor_, projected_, unit, importance_)
 
 
-def rank(model: Transformer, tokenizer: Tokenizer, texts: Sequence[str], seed: int) -> list[Ranking | None]:
+def rank(
+    model: Transformer, tokenizer: Tokenizer, texts: Sequence[str], seed: int, multi_label: bool = False
+) -> list[Ranking | None]:
     """A ranking for each sublayer that still has any width."""
     statistics = {s: _Statistics(s) for s in model.sublayers if s.width}
     hooks = [s.leaving.register_forward_hook(seen.watch) for s, seen in statistics.items()]
@@ -89,7 +91,8 @@ def rank(model: Transformer, tokenizer: Tokenizer, texts: Sequence[str], seed: i
             logits = model.classifier(model.features(vectors.requires_grad_(), mask))
         # Squared gradients along random directions estimate the Gauss-Newton curvature.
         probe = torch.randn(logits.shape, generator=generator).to(logits.device)
-        probe = nn.functional.normalize(probe - probe.mean(1, keepdim=True), dim=1)
+        # Softmax takes no notice of what all logits have in common.
+        probe = nn.functional.normalize(probe if multi_label else probe - probe.mean(1, keepdim=True), dim=1)
         torch.autograd.grad((logits * probe).sum(), vectors)
     for hook in hooks:
         hook.remove()

@@ -24,6 +24,8 @@ RANKING_TEXTS = 256
 
 @dataclass(frozen=True)
 class Round:
+    """The plan for one cut."""
+
     rate: int
     weights: int  # how many block weights that leaves
     sparsity: float
@@ -33,32 +35,36 @@ class Round:
 
 @dataclass(frozen=True)
 class Rung:
+    """A model after its cut and its retraining."""
+
     rate: int
     model: Model
     logits: Floats  # on the validation split
 
 
 def weights_left(dense: Model, rate: int) -> int:
+    """How many block weights a rate leaves."""
     return int(dense.block_weights * (1 - rate / 100))
 
 
-def prepare_search(model: Model, task: TrainingData, plan: Round) -> tuple[Choices, Fitness]:
-    rng = np.random.default_rng([task.seed, plan.rate])
-    texts = task.train.balanced(RANKING_TEXTS, rng).texts
-    segments = [task.train.balanced(BATCH, rng) for _ in range(plan.swarm.segments)]
+def prepare_search(model: Model, data: TrainingData, plan: Round) -> tuple[Choices, Fitness]:
+    """What the swarm chooses among, and what it minimises."""
+    rng = np.random.default_rng([data.seed, plan.rate])
+    texts = data.train.balanced(RANKING_TEXTS, rng).texts
+    segments = [data.train.balanced(BATCH, rng) for _ in range(plan.swarm.segments)]
     if isinstance(model, GenericModel):  # its rate is the share zeroed
         choices: Choices = Zeroing(model, plan.rate / 100)
     else:
-        rankings = rank(model.to(best_device()), task.tokenizer, texts, task.seed)
+        rankings = rank(model.to(best_device()), data.tokenizer, texts, data.seed, data.rule.multi_label)
         choices = Cut(model.cpu(), rankings, plan.weights, plan.sparsity)
-    return choices, fitness_on(choices, task.tokenizer, segments)
+    return choices, fitness_on(choices, data, segments)
 
 
-def compress_round(model: Model, task: TrainingData, plan: Round, host: Callable[[Loss], Advance]) -> Rung:
+def compress_round(model: Model, data: TrainingData, plan: Round, host: Callable[[Loss], Advance]) -> Rung:
     """`host` says where the swarm's subpopulations run."""
-    choices, fitness = prepare_search(model, task, plan)
+    choices, fitness = prepare_search(model, data, plan)
     particle, _ = minimise(host(fitness), np.zeros(choices.dimensions), plan.swarm)
     cut = choices.apply(particle).to(best_device())
-    fit(cut, task, task.train, plan.steps, f"{plan.rate}% cut", seed=task.seed + plan.rate)
-    logits = whole_text_logits(cut, task, task.validation.texts)
+    fit(cut, data, data.train, plan.steps, f"{plan.rate}% cut", seed=data.seed + plan.rate)
+    logits = whole_text_logits(cut, data, data.validation.texts)
     return Rung(plan.rate, cut.cpu(), logits)

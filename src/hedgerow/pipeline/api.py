@@ -1,17 +1,13 @@
-"""`hedgerow.build` and `hedgerow.audit`. The command line calls these same functions."""
+"""`hedgerow.build`. The command line calls this same function."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from hedgerow.config import DEFAULT_BASE, AuditConfig, BuildConfig, CompressionConfig, DataConfig, require
+from hedgerow.config import DEFAULT_BASE, BuildConfig, CompressionConfig, DataConfig, names, require
 from hedgerow.progress import duration, say
-from hedgerow.runtime.bundle import Bundle, check_replaceable, open_bundle
-
-
-def _names(names: str | Sequence[str]) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, names.split(",") if isinstance(names, str) else names)))
+from hedgerow.runtime.bundle import Bundle, open_bundle
+from hedgerow.runtime.saving import check_replaceable
 
 
 def build(
@@ -22,7 +18,8 @@ def build(
     rates: Sequence[int] | None = None,
     max_drop: float = CompressionConfig.max_drop,
     text_column: str | None = None,
-    label_column: str | None = None,
+    label_column: str | Sequence[str] | None = None,
+    encoding: str | None = None,
     flag: str | Sequence[str] = (),
     validation: str | Path | None = None,
     plain: bool = False,
@@ -32,13 +29,46 @@ def build(
     address: str | None = None,
     seed: int = 0,
 ) -> Bundle:
-    """Turn a file of labelled texts into a bundle. The arguments are those of `hedgerow build`."""
+    """Turn a file of labelled texts into a bundle. Running an interrupted build again resumes it.
+
+    Args:
+        data: A CSV, TSV, JSON Lines, Parquet or Excel file, with one label a text or several.
+        out: The folder to write. Checkpoints go beside it, in `<out>.work`.
+        base: The pretrained model to start from: a hub name or a folder.
+        rates: One to three percentages to cut. By default, as much as `max_drop` allows.
+        max_drop: The points of macro F1 that the bundle may lose against its dense model.
+        text_column: Needed only where more than one column could hold the texts.
+        label_column: Likewise for the labels. Name several where each label is a column.
+        encoding: That of a text file which is not UTF-8, UTF-16 or Windows-1252.
+        flag: The labels that evaders try to avoid, such as `spam`.
+        validation: A file of your own, in place of a split of `data`.
+        plain: Only fine-tune, with no defence and no cut, for comparison.
+        hot_fix: Keep an already fine-tuned `base` frozen, and only add UMPS and the heads.
+        from_bundle: Teach this bundle the rows of `data`. It keeps its own options.
+        minutes: Train less, to finish in about this time.
+        address: A Ray cluster to join. By default a private one runs on loopback.
+        seed: Fixes the split, the training and the swarm.
+
+    Returns:
+        The bundle that was written.
+
+    Raises:
+        UserError: For a mistake in the file or the options, with its cause and the way out.
+
+    Example:
+        >>> bundle = hedgerow.build("comments.csv", "bundle", flag="abusive")
+        >>> bundle.manifest.together.macro_f1
+        0.96
+    """
+    label_column = (
+        label_column if label_column is None or isinstance(label_column, str) else ",".join(label_column)
+    )
     columns = DataConfig(
-        text_column, label_column, _names(flag), None if validation is None else str(validation)
+        text_column, label_column, names(flag), None if validation is None else str(validation), encoding
     )
     compression = CompressionConfig(None if rates is None else tuple(rates), max_drop)
     config = BuildConfig(str(base), columns, compression, plain, hot_fix, minutes, seed)
-    only_columns = config == BuildConfig(data=DataConfig(text_column, label_column))
+    only_columns = config == BuildConfig(data=DataConfig(text_column, label_column, encoding=encoding))
     require(
         from_bundle is None or only_columns,
         "--from keeps the bundle's own options, so it takes only --out and the columns.",
@@ -53,35 +83,3 @@ def build(
         updating.update(data, folder, Path(from_bundle), columns, address)
     say(f"Built {out} in {duration(time.monotonic() - start)}.")
     return open_bundle(folder)
-
-
-def audit(
-    target: str | Path | Callable[[list[str]], Any],
-    data: str | Path,
-    out: str | Path,
-    *,
-    compare: str | Path | Callable[[list[str]], Any] | None = None,
-    attacks: str | Sequence[str] = AuditConfig.attacks,
-    examples: int = AuditConfig.examples,
-    budget: float = AuditConfig.budget,
-    queries: int = AuditConfig.queries,
-    flag: str | Sequence[str] = (),
-    labels: Sequence[str] | None = None,
-    text_column: str | None = None,
-    label_column: str | None = None,
-    address: str | None = None,
-    seed: int = 0,
-) -> dict[str, Any]:
-    """Attack a target and return what `audit.json` holds. The arguments are those of `hedgerow audit`.
-
-    A function takes a list of texts and gives each a mapping from label to score, or a row of scores
-    in the order of `labels` (by default the file's labels, sorted).
-    """
-    from hedgerow.attacks.catalogue import ATTACKS
-    from hedgerow.pipeline import auditing
-
-    names = tuple(dict.fromkeys(name.lower() for name in _names(attacks)))
-    config = AuditConfig(tuple(ATTACKS) if "all" in names else names, examples, budget, queries, seed)
-    targets = [target] if compare is None else [target, compare]
-    columns = DataConfig(text_column, label_column, _names(flag))
-    return auditing.audit(targets, data, Path(out), columns, config, labels, address)

@@ -1,13 +1,16 @@
-"""What a build leaves beside its bundle, for `build --from` and `bench`."""
+"""What a build leaves beside its bundle, for `build --from` and `bench`. Every later release must read it."""
 
 from dataclasses import dataclass
 
 from hedgerow.cluster.workspace import Workspace, work_folder
-from hedgerow.compression.rounds import Rung
 from hedgerow.config import BuildConfig
 from hedgerow.pipeline.budget import TrainingBudget
+from hedgerow.pipeline.corpus import Corpus
+from hedgerow.pipeline.migration import read_format_1
 from hedgerow.runtime.bundle import Bundle
+from hedgerow.training.storage import from_files
 from hedgerow.training.teacher import Teacher
+from hedgerow.training.transformer import Model
 
 
 @dataclass(frozen=True)
@@ -16,14 +19,21 @@ class Origin:
 
     config: BuildConfig
     budget: TrainingBudget
-    dense: Teacher
-    versions: list[Rung]
+    corpus: Corpus
+    teacher: Teacher
+    versions: list[Model]  # in the manifest's order
 
 
-def origin_name(bundle: Bundle) -> str:
-    return f"origin-{bundle.manifest['sha256'][:16]}"
+def origin_name(bundle_id: str) -> str:
+    """Its checkpoint's name, which depends on the bundle alone and so outlasts a change of code."""
+    return f"origin-{bundle_id}"
 
 
 def find_origin(bundle: Bundle) -> Origin | None:
-    store, name = Workspace(work_folder(bundle.path)), origin_name(bundle)
-    return store.load(name) if store.has(name) else None
+    """From the bundle's work folder, if that is still there."""
+    work, name = Workspace(work_folder(bundle.path)), origin_name(bundle.manifest.id)
+    if work.has(name):
+        return from_files(work.load(name), Origin)
+    if (pickled := work.folder / f"{name}.pkl").is_file():
+        return Origin(**read_format_1(pickled, bundle))
+    return None

@@ -1,104 +1,137 @@
 """What goes into a bundle: the manifest's figures, the model card and the sweep's plot."""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from hedgerow.cluster.workspace import Workspace
-from hedgerow.compression.rounds import Rung
 from hedgerow.config import BuildConfig
 from hedgerow.export.exporter import embeddings_file
-from hedgerow.metrics import Ints, drop_interval, quality
+from hedgerow.metrics import Bools, drop_interval, quality
 from hedgerow.pipeline.budget import TrainingBudget
 from hedgerow.pipeline.card import model_card, sweep_plot
+from hedgerow.pipeline.corpus import Corpus
 from hedgerow.pipeline.origin import Origin, origin_name
-from hedgerow.runtime.bundle import CARD, EMBEDDINGS, PLOT, TOKENIZER, open_bundle, write_bundle
+from hedgerow.pipeline.running import Trained
+from hedgerow.runtime.bundle import TOKENIZER
+from hedgerow.runtime.manifest import (
+    BundleFigures,
+    DenseFigures,
+    Manifest,
+    TrialFigures,
+    Update,
+    VersionFigures,
+)
+from hedgerow.runtime.saving import CARD, PLOT, write_bundle
 from hedgerow.runtime.settings import Settings
 from hedgerow.runtime.tokens import first_windows
+from hedgerow.runtime.version import EMBEDDINGS
 from hedgerow.training.examples import infer
 from hedgerow.training.judging import QualityCheck
+from hedgerow.training.storage import to_files
 from hedgerow.training.teacher import Teacher
-from hedgerow.tune.choosing import Choice
 from hedgerow.tune.trial import Candidate
 
 
-def _figures(gate: QualityCheck, verdicts: Ints) -> dict[str, Any]:
-    figures = quality(gate.truth, verdicts, gate.classes)
-    return {"accuracy": figures.accuracy, "macro_f1": figures.macro_f1, "recall": figures.recall}
+@dataclass(frozen=True)
+class Built:
+    """A finished build, with what it changed and inherited if it was an update."""
+
+    config: BuildConfig
+    budget: TrainingBudget
+    corpus: Corpus
+    trained: Trained
+    update: Update | None = None
+    settings: Settings | None = None
 
 
-def _describe(candidate: Candidate, gate: QualityCheck) -> dict[str, Any]:
+def _quality(check: QualityCheck, verdicts: Bools) -> dict[str, Any]:
+    figures = quality(check.truth, verdicts)
+    return {"accuracy": figures.accuracy, "macro_f1": check.macro_f1(verdicts), "recall": figures.recall}
+
+
+def _trial_figures(candidate: Candidate, check: QualityCheck) -> TrialFigures:
     exported = candidate.exported
-    return {
-        "rate": candidate.rate,
-        "widths": candidate.widths,
-        "zeros": candidate.zeros,
-        "precision": exported.precision,
-        "drift": exported.drift,
-        "bytes": len(exported.file),
-        "texts_per_core_second": 1 / exported.seconds,
-        **_figures(gate, candidate.verdicts),
-    }
-
-
-def _describe_dense(dense: Teacher, gate: QualityCheck) -> dict[str, Any]:
-    ids = first_windows(dense.task.tokenizer, dense.task.validation.texts[:: max(1, len(gate.truth) // 128)])
-    start = time.process_time()
-    infer(dense.model, ids, exact=True)
-    return {
-        "bytes": sum(tensor.nbytes for tensor in dense.model.state_dict().values()),
-        "texts_per_core_second": len(ids) / (time.process_time() - start),
-        **_figures(gate, gate.dense),
-    }
-
-
-def package(
-    out: Path,
-    config: BuildConfig,
-    budget: TrainingBudget,
-    dense: Teacher,
-    gate: QualityCheck,
-    choice: Choice,
-    tried: Sequence[Candidate],
-    work: Workspace,
-    more: Mapping[str, Any],
-    settings: Settings | None = None,
-) -> None:
-    task, names = dense.task, [f"v{n + 1}" for n in range(len(choice.versions))]
-    recorded, embeddings = asdict(config), embeddings_file(dense.model)
-    # A bundle travels, and the builder's folders are nobody else's business.
-    recorded["base"] = Path(config.base).resolve().name if Path(config.base).is_dir() else config.base
-    recorded["data"]["validation"] = config.data.validation and Path(config.data.validation).name
-    manifest = {
-        "labels": task.labels,
-        "flag": [task.labels[label] for label in task.flagged],
-        "config": recorded,
-        "margin": choice.margin,
-        "versions": [
-            {"name": name, **_describe(v, gate)} for name, v in zip(names, choice.versions, strict=True)
-        ],
-        "dense": _describe_dense(dense, gate),
-        "together": {
-            "validation_texts": len(gate.truth),
-            "drop": gate.drop(choice.verdicts.classes),
-            "drop_interval": drop_interval(gate.truth, gate.dense, choice.verdicts.classes, gate.classes),
-            "close_calls": float(choice.verdicts.close.mean()),
-            "bytes": len(embeddings) + sum(len(v.exported.file) for v in choice.versions),
-            **_figures(gate, choice.verdicts.classes),
-        },
-        "sweep": [_describe(candidate, gate) for candidate in tried],
-        **more,
-        "vocabulary": task.vocabulary,
-    }
-    models = {
-        f"{name}.onnx": version.exported.file for name, version in zip(names, choice.versions, strict=True)
-    }
-    models |= {EMBEDDINGS: embeddings, TOKENIZER: task.tokenizer.to_str().encode()}
-    write_bundle(
-        out, manifest, models, {CARD: model_card(manifest).encode(), PLOT: sweep_plot(manifest)}, settings
+    return TrialFigures(
+        rate=candidate.trial.rate,
+        widths=candidate.widths,
+        zeros=candidate.zeros,
+        precision=exported.precision,
+        drift=exported.drift,
+        bytes=len(exported.file),
+        texts_per_core_second=1 / exported.seconds,
+        **_quality(check, candidate.verdicts),
     )
-    versions = [Rung(version.rate, version.model, dense.logits) for version in choice.versions]
-    work.save(origin_name(open_bundle(out)), Origin(config, budget, dense, versions))
+
+
+def _dense_figures(teacher: Teacher, check: QualityCheck) -> DenseFigures:
+    data = teacher.data
+    ids = first_windows(data.tokenizer, data.validation.texts[:: max(1, len(data.validation) // 128)])
+    start = time.process_time()
+    infer(teacher.model, ids, exact=True)
+    return DenseFigures(
+        bytes=sum(tensor.nbytes for tensor in teacher.model.state_dict().values()),
+        texts_per_core_second=len(ids) / (time.process_time() - start),
+        **_quality(check, check.dense),
+    )
+
+
+def _without_folders(config: BuildConfig) -> BuildConfig:
+    """A bundle travels, and the builder's folders are nobody else's business."""
+    base, validation = Path(config.base), config.data.validation
+    data = replace(config.data, validation=validation and Path(validation).name)
+    return replace(config, base=base.resolve().name if base.is_dir() else config.base, data=data)
+
+
+def _manifest(built: Built, names: list[str], size: int) -> Manifest:
+    teacher, choice = built.trained.teacher, built.trained.choice
+    data, check, served = (
+        teacher.data,
+        teacher.check(built.config.compression.max_drop),
+        choice.verdicts.holds,
+    )
+    return Manifest(
+        labels=data.labels,
+        multi_label=data.rule.multi_label,
+        flag=tuple(data.labels[label] for label in data.rule.flagged),
+        thresholds={data.labels[label]: score for label, score in data.rule.thresholds.items()},
+        margin=choice.margin,
+        vocabulary=data.vocabulary,
+        config=_without_folders(built.config),
+        versions=[
+            VersionFigures(name=name, **dict(_trial_figures(version, check)))
+            for name, version in zip(names, choice.versions, strict=True)
+        ],
+        dense=_dense_figures(teacher, check),
+        together=BundleFigures(
+            validation_texts=len(served),
+            drop=check.drop(served),
+            drop_interval=drop_interval(
+                *(rows[:, check.judged] for rows in (check.truth, check.dense, served))
+            ),
+            close_calls=float(choice.verdicts.close.mean()),
+            bytes=size,
+            **_quality(check, served),
+        ),
+        sweep=[_trial_figures(candidate, check) for candidate in built.trained.tried],
+        update=built.update,
+    )
+
+
+def package(out: Path, built: Built, work: Workspace) -> None:
+    """Write the bundle, and leave in the work folder only what belongs to it."""
+    teacher, versions = built.trained.teacher, built.trained.choice.versions
+    names = [f"v{n + 1}" for n in range(len(versions))]
+    models = {f"{name}.onnx": version.exported.file for name, version in zip(names, versions, strict=True)}
+    models[EMBEDDINGS] = embeddings_file(teacher.model)
+    files = {**models, TOKENIZER: teacher.data.tokenizer.to_str().encode()}
+    manifest = _manifest(built, names, sum(map(len, models.values()))).for_files(files)
+    # The origin goes first, so that no bundle is ever without one.
+    origin = Origin(
+        built.config, built.budget, built.corpus, teacher, [version.model for version in versions]
+    )
+    work.save(origin_name(manifest.id), to_files(origin))
+    documents = {CARD: model_card(manifest).encode(), PLOT: sweep_plot(manifest)}
+    write_bundle(out, manifest, files | documents, built.settings)
     work.forget_the_rest()

@@ -1,6 +1,6 @@
-"""From the user's file and base model to a task, with every mistake caught before Ray starts."""
+"""From the user's file and base model to training data, with every mistake caught before Ray starts."""
 
-from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -11,11 +11,15 @@ from hedgerow.config import BuildConfig, require
 from hedgerow.data.labelled import Labelled, classes_of, label_key, read_labelled
 from hedgerow.data.split import validation_split
 from hedgerow.data.table import Source
+from hedgerow.decision import HOLDS_FROM, decision_rule
 from hedgerow.export.parity import check_exportable
+from hedgerow.pipeline.corpus import Corpus
 from hedgerow.progress import say
+from hedgerow.runtime.reading import Reader
 from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import Examples
 from hedgerow.training.families import Base, load_base
+from hedgerow.training.safe_edits import safe_edits
 from hedgerow.training.transformer import Model, Transformer
 from hedgerow.umps.characters import valid_unicode
 from hedgerow.umps.cleaner import Umps, vocabulary
@@ -23,37 +27,73 @@ from hedgerow.umps.cleaner import Umps, vocabulary
 FEWEST_ROWS, SMALLEST_WINDOW, LARGEST_WINDOW = 20, 64, 512
 
 
-def _check(source: Source, data: Labelled) -> None:
-    counts, distinct = Counter(data.labels), len(set(data.texts))
+@dataclass(frozen=True)
+class Prepared:
+    """What a build starts from."""
+
+    model: Model
+    data: TrainingData
+    corpus: Corpus
+    knows_labels: bool  # whether the model is already a classifier of them
+
+
+def raw_examples(
+    source: Source, rows: Labelled, labels: tuple[str, ...], multi_label: bool, owner: object
+) -> Examples:
+    """A file's rows under the labels of `owner`."""
+    targets = rows.targets_for(labels, multi_label, f"{source} has a label that {owner} lacks:")
+    return Examples(list(map(valid_unicode, rows.texts)), targets)
+
+
+def _check(source: Source, rows: Labelled, flag: tuple[str, ...]) -> None:
+    counts, distinct = (rows.targets >= HOLDS_FROM).sum(0), len(set(rows.texts))
     require(
-        len(counts) > 1,
-        f'every row of {source} has the label "{data.labels[0]}": a classifier needs two or more.',
+        rows.multi_label or len(counts) > 1,
+        f'every row of {source} has the label "{rows.names[0]}": a classifier needs two or more.',
     )
     require(
         distinct >= FEWEST_ROWS,
         f"{source} has only {distinct} different texts: a build needs at least {FEWEST_ROWS}.",
     )
-    lone = [label for label, count in counts.items() if count < 2]
+    flagged = set(classes_of(flag, rows.names, f"--flag names a label that {source} lacks:"))
+    if rows.multi_label:
+        require(
+            bool(((counts > 1) & (counts < len(rows.texts))).any()),
+            f"no label of {source} is on two or more rows and off some other, so there is nothing to learn.",
+        )
+        return
     require(
-        not lone,
-        f'only one row of {source} has the label "{lone and lone[0]}": each label needs at least two.',
+        counts.min() > 1,
+        f'only one row of {source} has the label "{rows.names[counts.argmin()]}": '
+        "each label needs at least two.",
     )
+    require(len(flagged) < len(rows.names), "--flag names every label: leave out the harmless one.")
 
 
-def _labels(base: Base, data: Labelled) -> tuple[str, ...]:
-    """A classifier that already has the file's labels keeps their names and its last layer."""
-    if sorted(map(label_key, base.labels)) == sorted(map(label_key, data.names)):
-        return base.labels
+def _known_labels(base: Base, rows: Labelled) -> tuple[str, ...]:
+    """The base's names for the file's labels, if its last layer can be kept for them."""
+    own, wanted = set(map(label_key, base.labels)), set(map(label_key, rows.names))
+    fits = wanted <= own if base.multi_label else wanted == own and not rows.multi_label
+    return tuple(label for label in base.labels if label_key(label) in wanted) if fits else ()
+
+
+def _set_last_layer(base: Base, rows: Labelled, known: tuple[str, ...]) -> None:
+    old, new = base.model.classifier, nn.Linear(base.model.classifier.in_features, len(rows.names))
+    base.model.classifier = new
+    if known:
+        kept = list(map(base.labels.index, known))
+        new.load_state_dict({"weight": old.weight[kept], "bias": old.bias[kept]})
+        return
     if base.labels:
         say(
             f"The base's labels ({', '.join(base.labels)}) are not the file's, so its last layer "
             "starts afresh."
         )
-    base.model.classifier = nn.Linear(base.model.classifier.in_features, len(data.names))
     decoder = isinstance(base.model, Transformer) and base.model.family.decoder  # GPT-2 has huge features
-    nn.init.normal_(base.model.classifier.weight, std=0.002 if decoder else 0.02)
-    nn.init.zeros_(base.model.classifier.bias)
-    return data.names
+    nn.init.normal_(new.weight, std=0.002 if decoder else 0.02)
+    # Sigmoids start at each label's share, or the first steps would go on learning only that most are rare.
+    shares = torch.tensor(rows.targets.mean(0))
+    new.bias.data = shares.logit(0.01) if rows.multi_label else torch.zeros_like(shares)
 
 
 def _set_window(tokenizer: Tokenizer, texts: list[str], limit: int) -> int:
@@ -68,49 +108,55 @@ def _set_window(tokenizer: Tokenizer, texts: list[str], limit: int) -> int:
     return window
 
 
-def prepare(source: Source, config: BuildConfig) -> tuple[Model, TrainingData, bool]:
-    """The base, the task, and whether the base already knows the task's labels."""
-    data = read_labelled(source, config.data)
-    _check(source, data)
-    flagged = set(classes_of(config.data.flag, data.names, f"--flag names a label that {source} lacks:"))
-    require(len(flagged) < len(data.names), "--flag names every label: leave out the harmless one.")
-    held = read_labelled(config.data.validation, config.data) if config.data.validation else Labelled([], [])
-    classes_of(held.labels, data.names, f"{config.data.validation} has a label that {source} lacks:")
+def prepare(source: Source, config: BuildConfig) -> Prepared:
+    """Read the file, fit the base to its labels, clean its texts and split them."""
+    rows, other = read_labelled(source, config.data), config.data.validation
+    _check(source, rows, config.data.flag)
+    held = read_labelled(other, config.data, rows.names if rows.multi_label else ()) if other else None
 
     torch.manual_seed(config.seed)
     base = load_base(config.base)
-    labels = _labels(base, data)
+    known = _known_labels(base, rows)
     require(
-        labels is base.labels or not config.hot_fix,
-        f"--hot-fix needs a --base that is already a classifier of {', '.join(data.names)}.",
+        bool(known) or not config.hot_fix,
+        f"--hot-fix needs a --base that is already a classifier of {', '.join(rows.names)}.",
     )
+    _set_last_layer(base, rows, known)
     check_exportable(base.model)
-    protected = () if config.plain else tuple(vocabulary(data.texts))
-    texts = data.texts + held.texts
-    cleaned = list(map(Umps(protected), texts))
-    everything = Examples(
-        list(map(valid_unicode, texts)) if config.plain else cleaned,
-        classes_of(data.labels + held.labels, labels, ""),
-    )
-    train, validation = validation_split(cleaned, everything.classes, config.seed, given=len(held.texts))
-    lost = sorted(set(range(len(labels))) - set(everything.classes[train]))
+    labels, multi_label = known or rows.names, base.multi_label if known else rows.multi_label
+    raw = raw_examples(source, rows, labels, multi_label, source)
+    if other and held:
+        raw += raw_examples(other, held, labels, multi_label, source)
+
+    protected = None if config.plain else tuple(vocabulary(rows.texts))
+    reader = Reader(base.tokenizer, None if protected is None else Umps(protected))
+    cleaned = list(
+        map(reader.clean if reader.umps else Umps(), raw.texts)
+    )  # a plain build gets the same split
+    read = Examples(list(map(reader.model_input, cleaned if reader.umps else raw.texts)), raw.targets)
+    train, validation = validation_split(cleaned, raw.classes, config.seed, given=len(raw) - len(rows.texts))
+    learnt = raw.truth[train].any(0)
     require(
-        not lost,
-        f'every text labelled "{lost and labels[lost[0]]}" is also among the validation texts: add others.',
+        bool(learnt.any() if multi_label else learnt.all()),
+        f'every text labelled "{labels[learnt.argmin()]}" is also among the validation texts: add others.',
     )
     require(len(validation) > 1, f"{source} has too few different texts to set any aside for validation.")
-    window = _set_window(base.tokenizer, everything.texts, base.longest)
+    window = _set_window(base.tokenizer, read.texts, base.longest)
     if isinstance(base.model, Transformer):
         base.model.positions = base.model.positions[:window].clone()
-    flags = tuple(sorted(set(map(int, classes_of(config.data.flag, labels, "")))))
-    task = TrainingData(
-        everything.take(train),
-        everything.take(validation),
+
+    rule = decision_rule(multi_label, sorted(set(map(int, classes_of(config.data.flag, labels, "")))))
+    examples = read.take(train)
+    data = TrainingData(
+        examples,
+        read.take(validation),
         base.tokenizer,
         labels,
-        flags,
+        rule,
         protected,
         config.seed,
         adversarial=not config.plain,
+        edits=safe_edits(examples.texts, examples.classes, bool(rule.flagged)),
     )
-    return base.model, task, labels is base.labels
+    corpus = Corpus(raw.take(train), raw.take(validation), np.zeros(len(train), np.int64))
+    return Prepared(base.model, data, corpus, bool(known))

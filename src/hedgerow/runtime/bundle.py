@@ -4,13 +4,13 @@ import hashlib
 import hmac
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from hedgerow.decision import DecisionRule, decision_rule
+from hedgerow.decision import DecisionRule
 from hedgerow.errors import UserError, first_line
 from hedgerow.runtime.manifest import FORMAT, Manifest, is_sealed, migrated
 from hedgerow.runtime.reading import Reader
@@ -67,9 +67,8 @@ class Bundle:
     @property
     def rule(self) -> DecisionRule:
         """The decision rule, in which the owner's thresholds override the build's."""
-        manifest, place = self.manifest, self.labels.index
-        thresholds = {place(k): v for k, v in (manifest.thresholds | self.settings.threshold).items()}
-        return decision_rule(manifest.multi_label, tuple(map(place, manifest.flag)), thresholds)
+        thresholds = {self.labels.index(label): score for label, score in self.settings.threshold.items()}
+        return replace(rule := self.manifest.rule, thresholds={**rule.thresholds, **thresholds})
 
     @cached_property
     def info(self) -> BundleInfo:
@@ -147,7 +146,7 @@ def read_file(path: Path) -> bytes | None:
 
 
 def open_bundle(folder: str | Path) -> Bundle:
-    """Read and check a bundle of any released format. If a rebuild replaces it meanwhile, read the new one."""
+    """Read and check a bundle of any released format. If a rebuild replaces it meanwhile, read again."""
     path = Path(folder)
     while True:
         before = read_file(path / MANIFEST)

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from hedgerow.config import BuildConfig
+from hedgerow.decision import DecisionRule, decision_rule
 
 FORMAT = 2
 FORMAT_1_MARGIN = 2.0  # about what builds now measure. Format 1 chose its own on a handful of texts
@@ -100,6 +101,12 @@ class Manifest(_Record):
     together: BundleFigures
     sweep: list[TrialFigures]
     update: Update | None = None
+
+    @property
+    def rule(self) -> DecisionRule:
+        """The decision rule that the build chose."""
+        thresholds = {self.labels.index(label): score for label, score in self.thresholds.items()}
+        return decision_rule(self.multi_label, tuple(map(self.labels.index, self.flag)), thresholds)
 
     def for_files(self, files: Mapping[str, bytes]) -> "Manifest":
         """With the hashes of these files, and the id that follows."""

@@ -91,7 +91,7 @@ class Routing:
 
     def redraw(self, logits: Floats, rng: np.random.Generator) -> Verdicts:
         """`replay` on a fresh draw, as an edit that changes no token would get."""
-        versions, texts, draws, _ = logits.shape
+        versions, texts, draws = map(int, logits.shape[:3])
         return self.replay(logits, rng.integers(versions, size=texts), rng.integers(1, draws, size=texts))
 
 

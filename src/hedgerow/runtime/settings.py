@@ -50,7 +50,7 @@ class Settings:
 
 
 def parse_settings(content: bytes | None, folder: Path, manifest: Manifest | None = None) -> Settings:
-    """The settings of the bundle in `folder`, which may have none. With its manifest, labels are checked too."""
+    """Those of the bundle in `folder`, which may have none. With its manifest, labels are checked too."""
     if content is None:
         return Settings()
     try:

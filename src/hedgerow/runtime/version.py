@@ -4,8 +4,8 @@ import operator
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
 from dataclasses import dataclass
+from functools import cache, partial
 
 import loky
 import numpy as np

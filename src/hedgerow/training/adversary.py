@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Encoding
 
 from hedgerow.edits import characters
-from hedgerow.edits.synonyms import synonyms
 from hedgerow.edits.words import allowance, replace, word_spans
+from hedgerow.training.data import TrainingData
 from hedgerow.umps import Umps
 
 EDITED_SHARE = 0.3
@@ -42,15 +42,17 @@ def _misspeller(protected: tuple[str, ...]) -> Callable[[str], list[str]]:
 
 
 class Adversary:
-    def __init__(
-        self, tokenizer: Tokenizer, vectors: NDArray[np.float32], protected: tuple[str, ...]
-    ) -> None:
-        self.tokenizer, self.vectors, self.typos = tokenizer, vectors, _misspeller(protected)
+    """Makes only the edits that keep a text's label. `vectors` are the model's token embeddings."""
+
+    def __init__(self, data: TrainingData, vectors: NDArray[np.float32]) -> None:
+        self.tokenizer, self.edits, self.vectors = data.tokenizer, data.edits, vectors
+        self.typos = _misspeller(data.vocabulary or ())
         self.options = lru_cache(maxsize=50_000)(self._options)
 
     def _options(self, word: str) -> Options:
-        others = [other.title() if word.istitle() else other for other in synonyms(word)]
-        words = list(dict.fromkeys([word, *others, *self.typos(word)]))
+        others = [other.title() if word.istitle() else other for other in self.edits.synonyms(word)]
+        typos = [typo for typo in self.typos(word) if self.edits.allows(word, typo)]
+        words = list(dict.fromkeys([word, *others, *typos]))
         encodings = self.tokenizer.encode_batch_fast([" " + w for w in words], add_special_tokens=False)
         ids = [encoding.ids or [0] for encoding in encodings]
         lengths = np.array([len(row) for row in ids])

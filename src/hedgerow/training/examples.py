@@ -1,8 +1,9 @@
 """Labelled texts on their way into the model: sampling, batching by length and tokenising."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from hedgerow.runtime.tokens import first_windows, packs, pad
+from hedgerow.data.split import strata
+from hedgerow.decision import HOLDS_FROM
+from hedgerow.runtime.tokens import Windows, first_windows, packs, pad
 from hedgerow.training.loop import mixed_precision
 from hedgerow.training.transformer import Model
 
@@ -21,26 +24,38 @@ SORTED_TOGETHER = 24  # batches; more saves padding, fewer keeps batches more va
 
 @dataclass(frozen=True)
 class Examples:
-    """Cleaned texts and their classes, with the dense model's outputs once there is one."""
+    """Texts and their labels, with the teacher's outputs once there is one."""
 
     texts: list[str]
-    classes: NDArray[np.int64]
+    targets: NDArray[np.float32]  # [texts, labels]: 0, 1 or a share of raters
     teacher_features: NDArray[np.float32] | None = None
     teacher_logits: NDArray[np.float32] | None = None
     repeats: NDArray[np.float64] | None = None  # of each row in an epoch; by default its class decides
+
+    @cached_property
+    def truth(self) -> NDArray[np.bool_]:
+        """The labels that each text has."""
+        return self.targets >= HOLDS_FROM
+
+    @cached_property
+    def classes(self) -> NDArray[np.int64]:
+        """What texts are sampled and split by: each one's label, or its rarest."""
+        return strata(self.truth)
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __add__(self, other: "Examples") -> "Examples":
-        return Examples(self.texts + other.texts, np.concatenate([self.classes, other.classes]))
+        return Examples(self.texts + other.texts, np.concatenate([self.targets, other.targets]))
 
     def take(self, rows: NDArray[np.int64]) -> "Examples":
-        columns: list[Any] = [self.classes, self.teacher_features, self.teacher_logits, self.repeats]
+        """These rows, in this order."""
+        columns: list[Any] = [self.targets, self.teacher_features, self.teacher_logits, self.repeats]
         taken: list[Any] = [None if column is None else column[rows] for column in columns]
         return Examples([self.texts[row] for row in rows], *taken)
 
     def sample(self, size: int, rng: np.random.Generator) -> "Examples":
+        """Up to this many, at random."""
         return self.take(rng.permutation(len(self))[:size])
 
     def balanced(self, size: int, rng: np.random.Generator) -> "Examples":
@@ -59,6 +74,7 @@ class Examples:
         return self.take(np.sort(np.argsort(rank, kind="stable")[:size]))
 
     def taught_by(self, model: Model, tokenizer: Tokenizer) -> "Examples":
+        """With this model's outputs."""
         features, logits = infer(model, first_windows(tokenizer, self.texts))
         return replace(self, teacher_features=features, teacher_logits=logits)
 
@@ -89,16 +105,14 @@ def batches(examples: Examples, rng: np.random.Generator) -> Iterator[Examples]:
             yield examples.take(batch)
 
 
-def embed(model: Model, ids: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+def embed(model: Model, ids: Windows) -> tuple[Tensor, Tensor]:
     """Word vectors and the mask that `Transformer.features` takes."""
     padded, mask = (torch.from_numpy(x).to(model.token_embeddings.device) for x in pad(ids))
     return model.token_embeddings[padded], mask.bool()
 
 
 @torch.no_grad()
-def infer(
-    model: Model, ids: Sequence[Sequence[int]], exact: bool = False
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def infer(model: Model, ids: Windows, exact: bool = False) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Features and logits. `exact` ones are computed in float32 throughout."""
     groups = list(packs(ids, 1024))
     with nullcontext() if exact else mixed_precision(model.token_embeddings.device):

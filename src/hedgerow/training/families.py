@@ -9,8 +9,9 @@ from tokenizers import Tokenizer
 from torch import nn
 
 from hedgerow.config import require
-from hedgerow.pretrained import load_pretrained
+from hedgerow.pretrained import is_classifier, load_pretrained, position_limit
 from hedgerow.progress import say
+from hedgerow.runtime.tokens import keep_every_word
 from hedgerow.training.generic import GenericModel
 from hedgerow.training.transformer import Activation, Family, Model, Sublayer, Transformer
 
@@ -19,9 +20,12 @@ ACTIVATIONS: dict[str, Activation] = {"gelu": "gelu", "gelu_new": "gelu_tanh", "
 
 @dataclass(frozen=True)
 class Base:
+    """A pretrained model, ready to fine-tune."""
+
     model: Model
     tokenizer: Tokenizer
     labels: tuple[str, ...]  # those of an already fine-tuned classifier, else none
+    multi_label: bool  # whether it scores those with sigmoids
     longest: int  # tokens
 
 
@@ -115,6 +119,7 @@ def _is_standard(config: Any) -> bool:
 
 
 def load_base(name: str) -> Base:
+    """From the hub or a folder."""
     source, tokenizer = load_pretrained(name, "ForSequenceClassification")
     config = source.config
     require(
@@ -124,16 +129,21 @@ def load_base(name: str) -> Base:
         hasattr(tokenizer, "backend_tokenizer"),
         f"{name} has no tokenizer that the tokenizers library can run.",
     )
-    tuned = any("SequenceClassification" in kind for kind in config.architectures or ())
+    tuned = is_classifier(config)
+    multi_label = tuned and config.problem_type == "multi_label_classification"
     labels = tuple(config.id2label[i] for i in range(config.num_labels)) if tuned else ()
     if config.model_type not in LOADERS or not _is_standard(config):
         say(
             f"This {config.model_type} model has no structured support: its weights are zeroed, not "
             "cut, so it gets smaller but no faster."
         )
-        limit = getattr(config, "max_position_embeddings", tokenizer.model_max_length) - 2
-        return Base(GenericModel(source), tokenizer.backend_tokenizer, labels, limit)
+        limit = position_limit(config, tokenizer)
+        return Base(
+            GenericModel(source), keep_every_word(tokenizer.backend_tokenizer), labels, multi_label, limit
+        )
     model = LOADERS[config.model_type](source)
     if not tuned:
         model.pooler = None
-    return Base(model, tokenizer.backend_tokenizer, labels, len(model.positions))
+    return Base(
+        model, keep_every_word(tokenizer.backend_tokenizer), labels, multi_label, len(model.positions)
+    )

@@ -41,7 +41,7 @@ def learn(
 
 def fit(
     model: Model,
-    task: TrainingData,
+    data: TrainingData,
     examples: Examples,
     steps: int,
     name: str,
@@ -52,7 +52,7 @@ def fit(
     learn_embeddings: bool = False,
 ) -> Examples:
     """Learn the `Objective`. Returns the last texts that the adversary made."""
-    objective = Objective(model, task, seed, clean_steps)
+    objective = Objective(model, data, seed, clean_steps)
     learn(
         model,
         objective,
@@ -63,6 +63,5 @@ def fit(
         lr_scale=lr_scale,
         learn_embeddings=learn_embeddings,
     )
-    return Examples(
-        [text for text, _ in objective.recent], np.array([c for _, c in objective.recent], np.int64)
-    )
+    targets = np.array([target for _, target in objective.recent], np.float32).reshape(-1, len(data.labels))
+    return Examples([text for text, _ in objective.recent], targets)

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from hedgerow.decision import Calibration, DecisionRule
+from hedgerow.metrics import Floats
 from hedgerow.runtime.routing import HEADS
-from hedgerow.training.examples import stream
+from hedgerow.training.examples import Examples, stream
 from hedgerow.training.loop import train
 
 EXPERTS, WIDTH, TAU = 3, 32, 0.5
@@ -26,14 +28,15 @@ class Layer(nn.Module):
         self.bias = nn.Parameter(torch.zeros(HEADS, 1, outputs))
 
     def forward(self, x: Tensor) -> Tensor:
+        """[heads, texts, outputs]."""
         return x @ self.weight + self.bias
 
 
-def _offsets(logits: Tensor, classes: Tensor) -> Tensor:
-    """What to add to the logits for their mean scores to be the shares of these classes."""
-    shares, offsets = F.one_hot(classes, logits.shape[1]).float().mean(0), torch.zeros(logits.shape[1])
+def _offsets(rule: DecisionRule, logits: Floats, targets: Floats) -> Floats:
+    """What to add to the logits for their mean scores to be the labels' shares of these texts."""
+    offsets = np.zeros(logits.shape[1], np.float32)
     for _ in range(50):
-        offsets += ((shares + 1e-6) / ((logits + offsets).softmax(1).mean(0) + 1e-6)).log()
+        offsets += np.log((targets.mean(0) + 1e-6) / (rule.scores(logits + offsets).mean(0) + 1e-6))
     return offsets
 
 
@@ -43,7 +46,7 @@ class Heads(nn.Module):
     def __init__(self, classifier: nn.Linear) -> None:
         super().__init__()
         classes, hidden = classifier.weight.shape
-        self.temperature = 1.0
+        self.calibration = Calibration()
         self.experts = [
             [
                 *(Layer(WIDTH if i else hidden, WIDTH) for i in range(depth)),
@@ -68,22 +71,31 @@ class Heads(nn.Module):
             outputs.append(last(x))
         votes = torch.stack(outputs).mean(0).transpose(0, 1)  # Eq. 6, each head's experts averaged
         gate = self.gate(torch.cat([votes.flatten(1), features], 1))  # Eq. 10
-        return F.softmax((gate[:, None] + noise) / TAU, -1) @ votes / self.temperature  # Eq. 11 and 9
+        logits = F.softmax((gate[:, None] + noise) / TAU, -1) @ votes  # Eq. 11 and 9
+        return logits / self.calibration.temperature + torch.tensor(self.calibration.bias)
 
     @torch.no_grad()
     def noiseless_logits(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+        """[texts, labels]."""
         return self.forward(torch.tensor(features), torch.zeros(len(features), 1, HEADS))[:, 0].numpy()
 
-    def learn(self, features: NDArray[np.float32], classes: NDArray[np.int64], seed: int) -> None:
+    def learn(self, rule: DecisionRule, features: NDArray[np.float32], examples: Examples, seed: int) -> None:
+        """Train on the frozen base's features of these examples."""
         rng = np.random.default_rng(seed)
-        rows, inputs, targets = stream(classes, rng), torch.tensor(features), torch.tensor(classes)
+        rows, inputs, targets = (
+            stream(examples.classes, rng),
+            torch.tensor(features),
+            torch.tensor(examples.targets),
+        )
         # A small sample overdraws rare classes. Offsets take that up, so that the heads do not learn it.
         drawn = list(islice(rows, 4096))
-        offsets = _offsets(torch.tensor(self.noiseless_logits(features))[drawn], targets[drawn])
+        offsets = torch.tensor(
+            _offsets(rule, self.noiseless_logits(features)[drawn], examples.targets[drawn])
+        )
 
         def losses(_step: int) -> Iterator[Tensor]:
             batch = list(islice(rows, 64))
             noise = torch.tensor(rng.gumbel(size=(len(batch), 1, HEADS)), dtype=torch.float32)
-            yield F.cross_entropy(self(inputs[batch], noise)[:, 0] + offsets, targets[batch])
+            yield rule.loss(self(inputs[batch], noise)[:, 0] + offsets, targets[batch]).mean()
 
         train(self, losses, range(STEPS), STEPS, LEARNING_RATE, name="heads")

@@ -6,68 +6,101 @@ from functools import cached_property
 
 import numpy as np
 
-from hedgerow.metrics import Floats, Ints, best_temperature, expected_macro_f1, quality, softmax
-from hedgerow.runtime.tokens import per_text, tokenize
+from hedgerow.decision import HOLDS_FROM, Calibration, DecisionRule
+from hedgerow.metrics import Bools, Floats, Ints, expected_f1, quality
+from hedgerow.runtime.tokens import Windows, tokenize
 from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import infer
 from hedgerow.training.transformer import Model
 
 RECALL_CAP = 0.1
 HOPELESS = 2.5  # points past --max-drop, more than finishing and voting win back
+FEWEST_JUDGED = 20  # validation texts with one of several labels. With fewer, its F1 is mostly chance
 
 
-def whole_text_logits(model: Model, task: TrainingData, texts: Sequence[str]) -> Floats:
+def flat(texts: Sequence[Windows]) -> Windows:
+    """All the texts' windows, in order."""
+    return [window for windows in texts for window in windows]
+
+
+def pooled(rule: DecisionRule, logits: Floats, texts: Sequence[Windows]) -> Floats:
+    """From [windows, labels] to [texts, labels]."""
+    return rule.pool(logits[:, None], list(map(len, texts)))[:, 0]
+
+
+def whole_text_logits(model: Model, data: TrainingData, texts: Sequence[str]) -> Floats:
     """Over all of each text's windows, as a bundle scores it."""
-    windows = tokenize(task.tokenizer, texts)
-    _, logits = infer(model, [window for text in windows for window in text])
-    return per_text(logits[:, None], windows, task.flagged)[:, 0]
+    windows = tokenize(data.tokenizer, texts)
+    return pooled(data.rule, infer(model, flat(windows))[1], windows)
 
 
 @dataclass(frozen=True)
 class QualityCheck:
-    truth: Ints
+    """Whether verdicts on the validation texts stay close enough to the dense model's."""
+
+    rule: DecisionRule
+    targets: Floats
     logits: Floats  # the dense model's
     max_drop: float
 
-    @property
-    def classes(self) -> int:
-        return self.logits.shape[1]
-
-    @property
-    def dense(self) -> Ints:
-        return self.logits.argmax(1)
+    @cached_property
+    def truth(self) -> Bools:
+        """The labels that each text has."""
+        return self.targets >= HOLDS_FROM
 
     @cached_property
-    def _chances(self) -> Floats:
-        return softmax(self.logits / best_temperature(self.truth, self.logits))
+    def calibration(self) -> Calibration:
+        """The dense model's."""
+        return self.rule.calibration(self.logits, self.targets)
 
-    def drop(self, verdicts: Ints) -> float:
-        """Points of macro F1 lost. Accuracy would not notice a rare class going missing."""
-        before, after = (quality(self.truth, v, self.classes).macro_f1 for v in (self.dense, verdicts))
-        return 100 * (before - after)
+    @cached_property
+    def dense(self) -> Bools:
+        """The dense model's verdicts."""
+        return self.rule.verdict(self.calibration(self.logits))
 
-    def cautious_drop(self, verdicts: Ints) -> float:
+    @cached_property
+    def judged(self) -> Bools:
+        """The labels that count. Among several labels a text, rare ones must not decide the whole build."""
+        support = self.truth.sum(0)
+        return support >= (min(FEWEST_JUDGED, support.max()) if self.rule.multi_label else 0)
+
+    def verdicts(self, logits: Floats) -> Bools:
+        """Those of a model that is not calibrated yet."""
+        return self.rule.verdict(self.rule.calibration(logits, self.targets)(logits))
+
+    def macro_f1(self, verdicts: Bools) -> float:
+        """Over the labels that count. Accuracy would not notice a rare class going missing."""
+        return quality(self.truth[:, self.judged], verdicts[:, self.judged]).macro_f1
+
+    def drop(self, verdicts: Bools) -> float:
+        """Points of macro F1 lost."""
+        return 100 * (self.macro_f1(self.dense) - self.macro_f1(verdicts))
+
+    def cautious_drop(self, verdicts: Bools) -> float:
         """The larger of the drop seen and the drop that the dense model's calibrated scores predict.
 
         The first is off by about a point on a thousand texts, so the fastest of many candidates to
         pass it is mostly the luckiest. The second hardly depends on which labels the split drew.
         """
-        before, after = (expected_macro_f1(self._chances, v) for v in (self.dense, verdicts))
-        return max(self.drop(verdicts), 100 * (before - after))
+        chances = self.rule.scores(self.calibration(self.logits))
+        before, after = (expected_f1(chances, v)[self.judged].mean() for v in (self.dense, verdicts))
+        return max(self.drop(verdicts), 100 * float(before - after))
 
-    def hits(self, verdicts: Ints) -> Ints:
-        return np.bincount(self.truth[verdicts == self.truth], minlength=self.classes)
+    def _hits(self, verdicts: Bools) -> Ints:
+        return (self.truth & verdicts).sum(0)[self.judged]
 
-    def keeps_recall(self, verdicts: Ints) -> bool:
-        """No class loses over a tenth of its recall. A tiny one may lose three texts, but not most."""
-        had, support = self.hits(self.dense), np.bincount(self.truth, minlength=self.classes)
-        allowed = np.maximum(RECALL_CAP * support, np.minimum(3, had // 2))
-        return bool((had - self.hits(verdicts) <= allowed).all())
+    def keeps_recall(self, verdicts: Bools) -> bool:
+        """No label loses over a tenth of its recall. A tiny one may lose three texts, but not most."""
+        had = self._hits(self.dense)
+        allowed = np.maximum(RECALL_CAP * self._hits(self.truth), np.minimum(3, had // 2))
+        return bool((had - self._hits(verdicts) <= allowed).all())
 
-    def abandons_a_class(self, verdicts: Ints) -> bool:
-        """Whether it finds under half of what the dense model finds of some class."""
-        had = self.hits(self.dense)
-        return bool(((had >= 2) & (2 * self.hits(verdicts) < had)).any())
+    def abandons_a_label(self, verdicts: Bools) -> bool:
+        """Whether it finds under half of what the dense model finds of some label."""
+        had = self._hits(self.dense)
+        fewest = FEWEST_JUDGED // 2 if self.rule.multi_label else 2
+        return bool(((had >= fewest) & (2 * self._hits(verdicts) < had)).any())
 
-    def hopeless(self, verdicts: Ints, slack: float = HOPELESS) -> bool:
-        return self.cautious_drop(verdicts) > self.max_drop + slack or self.abandons_a_class(verdicts)
+    def hopeless(self, verdicts: Bools, slack: float = HOPELESS) -> bool:
+        """Whether it is too far behind to be worth finishing."""
+        return self.cautious_drop(verdicts) > self.max_drop + slack or self.abandons_a_label(verdicts)

@@ -1,4 +1,4 @@
-"""What the classifier is trained on: labels, the dense model's outputs, and edited texts."""
+"""What the classifier is trained on: labels, the teacher's outputs, and edited and padded texts."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -7,13 +7,15 @@ import numpy as np
 import torch
 from tokenizers import Encoding
 from torch import Tensor
-from torch.nn import functional as F
 
+from hedgerow.decision import DecisionRule
+from hedgerow.metrics import Floats
 from hedgerow.runtime.tokens import first_windows
 from hedgerow.training.adversary import Adversary
 from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import BATCH, Examples, batches, embed
 from hedgerow.training.loop import mixed_precision
+from hedgerow.training.padding import Padder
 from hedgerow.training.transformer import Model
 
 TEMPERATURE = 2.0
@@ -23,88 +25,81 @@ CONSISTENCY = 0.4  # the share of an edited text's target that is the clean text
 PADDED_SHARE = 0.15  # of the batches, where there are flagged labels to hide
 
 
-def distillation_loss(features: Tensor, logits: Tensor, examples: Examples) -> Tensor:
-    """Distillation: match the dense model's softened scores and its pooled state."""
+def _loss(rule: DecisionRule, logits: Tensor, targets: Floats) -> Tensor:
+    return rule.loss(logits, torch.tensor(targets, device=logits.device))
+
+
+def distillation_loss(rule: DecisionRule, features: Tensor, logits: Tensor, examples: Examples) -> Tensor:
+    """How far a model is from the teacher's softened scores (Kullback-Leibler) and its pooled state."""
+    assert examples.teacher_logits is not None
+    softened = examples.teacher_logits / TEMPERATURE
+    wanted = rule.scores(softened)
+    divergence = _loss(rule, logits / TEMPERATURE, wanted).mean() - rule.log_loss(softened, wanted)
     wanted_features = torch.tensor(examples.teacher_features, device=logits.device)
-    wanted = torch.tensor(examples.teacher_logits, device=logits.device)
-    scores = F.kl_div(
-        F.log_softmax(logits / TEMPERATURE, 1), F.softmax(wanted / TEMPERATURE, 1), reduction="batchmean"
-    )
     state = (features - wanted_features).square().mean() / wanted_features.square().mean()
-    return TEMPERATURE**2 * scores + FEATURE_WEIGHT * state
+    return TEMPERATURE**2 * divergence + FEATURE_WEIGHT * state
 
 
 class Objective:
     """Each batch is learnt clean, and again as the adversary edits it, beside a batch of spliced texts."""
 
-    def __init__(self, model: Model, task: TrainingData, seed: int, clean_steps: int = 0) -> None:
-        self.model, self.task, self.clean_steps = model, task, clean_steps
+    def __init__(self, model: Model, data: TrainingData, seed: int, clean_steps: int = 0) -> None:
+        self.model, self.data, self.clean_steps = model, data, clean_steps
         self.rng = np.random.default_rng(seed)
-        self.adversary = Adversary(
-            task.tokenizer, model.token_embeddings.detach().cpu().numpy(), task.vocabulary
-        )
-        self.spliced = batches(task.spliced, np.random.default_rng([seed, 1])) if task.spliced else None
-        self.harmless = np.flatnonzero(~np.isin(task.train.classes, task.flagged))
-        self.recent: deque[tuple[str, int]] = deque(maxlen=512)  # edited texts and their classes
+        self.adversary = Adversary(data, model.token_embeddings.detach().cpu().numpy())
+        self.padder = Padder(data, self.rng)
+        self.spliced = batches(data.spliced, np.random.default_rng([seed, 1])) if data.spliced else None
+        self.recent: deque[tuple[str, Floats]] = deque(maxlen=512)  # edited texts and their targets
 
     def _forward(self, batch: Examples) -> tuple[list[Encoding], Tensor, Tensor]:
-        encodings = self.task.tokenizer.encode_batch(batch.texts)
+        encodings = self.data.tokenizer.encode_batch(batch.texts)
         vectors, mask = embed(self.model, [encoding.ids for encoding in encodings])
         vectors.requires_grad_().retain_grad()
         return encodings, vectors, self.model.features(vectors, mask)
 
     def attack(self, batch: Examples) -> list[str]:
+        """The texts as the adversary edits them."""
         with mixed_precision(self.model.token_embeddings.device):
             encodings, vectors, features = self._forward(batch)
-        loss = F.cross_entropy(
-            self.model.classifier(features.float()), torch.tensor(batch.classes, device=vectors.device)
-        )
+        loss = _loss(self.data.rule, self.model.classifier(features.float()), batch.targets).mean()
         gradients = torch.autograd.grad(loss, vectors)[0].cpu().numpy()
         return list(map(self.adversary.edit, batch.texts, encodings, gradients))
 
     def __call__(self, batch: Examples) -> Iterator[Tensor]:
-        model, tokenizer = self.model, self.task.tokenizer
+        model, tokenizer, rule = self.model, self.data.tokenizer, self.data.rule
         encodings, vectors, features = self._forward(batch)
-        logits, classes = model.classifier(features), torch.tensor(batch.classes, device=vectors.device)
-        loss = F.cross_entropy(logits, classes)
+        logits = model.classifier(features)
+        loss = _loss(rule, logits, batch.targets).mean()
         if batch.teacher_logits is not None:
-            loss = (loss + distillation_loss(features, logits, batch)) / 2
+            loss = (loss + distillation_loss(rule, features, logits, batch)) / 2
         yield loss
         if self.spliced:
             made = next(self.spliced)
             states = model.features(*embed(model, first_windows(tokenizer, made.texts)))
-            yield SPLICED_WEIGHT * distillation_loss(states, model.classifier(states), made)
+            yield SPLICED_WEIGHT * distillation_loss(rule, states, model.classifier(states), made)
         self.clean_steps -= 1
-        right = np.flatnonzero((logits.argmax(1) == classes).cpu().numpy())
-        if self.clean_steps >= 0 or not len(right) or not self.task.adversarial:
-            return
         # Editing a text that is already misread would only cost clean accuracy.
+        seen = logits.detach().float().cpu().numpy()
+        right = np.flatnonzero((rule.verdict(seen) == batch.truth).all(1))
+        if self.clean_steps >= 0 or not len(right) or not self.data.adversarial:
+            return
         assert vectors.grad is not None
         gradients = vectors.grad.float().cpu().numpy()
-        edited = [self.adversary.edit(batch.texts[i], encodings[i], gradients[i]) for i in right]
-        self.recent.extend(zip(edited, batch.classes[right], strict=True))
-        if self.task.flagged and self.rng.random() < PADDED_SHARE:
-            edited = [self._padded(batch.texts[i]) for i in right]
-        target = torch.lerp(
-            F.one_hot(classes, logits.shape[1]).float(), logits.detach().float().softmax(1), CONSISTENCY
-        )
-        attacked = model.classifier(model.features(*embed(model, first_windows(tokenizer, edited))))
-        yield EDITED_WEIGHT * F.cross_entropy(attacked, target[right], reduction="sum") / len(batch)
-
-    def _padded(self, text: str) -> str:
-        """Harmless texts around it change no text's label. At most one goes first, so it stays in view."""
-        rows = self.rng.choice(self.harmless, self.rng.integers(1, 4))
-        parts = [self.task.train.texts[row] for row in rows]
-        parts.insert(int(self.rng.integers(2)) if len(parts[0]) < 200 else 0, text)
-        return " ".join(parts)
+        texts = [self.adversary.edit(batch.texts[i], encodings[i], gradients[i]) for i in right]
+        self.recent.extend(zip(texts, batch.targets[right], strict=True))
+        targets = ((1 - CONSISTENCY) * batch.targets + CONSISTENCY * rule.scores(seen))[right]
+        if rule.flagged and self.rng.random() < PADDED_SHARE:
+            texts, targets = self.padder(batch.take(right), targets)
+        attacked = model.classifier(model.features(*embed(model, first_windows(tokenizer, texts))))
+        yield EDITED_WEIGHT * _loss(rule, attacked, targets).sum() / len(batch)
 
 
-def attack(model: Model, task: TrainingData, examples: Examples) -> Examples:
+def attack(model: Model, data: TrainingData, examples: Examples) -> Examples:
     """The examples as the adversary edits them, shortest first."""
-    if not task.adversarial:
+    if not data.adversarial:
         return examples
-    objective, order = Objective(model, task, task.seed), np.argsort([len(text) for text in examples.texts])
+    objective, order = Objective(model, data, data.seed), np.argsort([len(text) for text in examples.texts])
     groups = np.split(order, range(BATCH, len(order), BATCH))
     return Examples(
-        [text for rows in groups for text in objective.attack(examples.take(rows))], examples.classes[order]
+        [text for rows in groups for text in objective.attack(examples.take(rows))], examples.targets[order]
     )

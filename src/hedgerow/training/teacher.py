@@ -7,6 +7,7 @@ import torch
 
 from hedgerow.metrics import Floats
 from hedgerow.training.data import TrainingData
+from hedgerow.training.examples import Examples
 from hedgerow.training.fitting import fit
 from hedgerow.training.judging import QualityCheck, whole_text_logits
 from hedgerow.training.loop import best_device
@@ -14,52 +15,68 @@ from hedgerow.training.objective import attack
 from hedgerow.training.splicing import splice
 from hedgerow.training.transformer import Model
 
-ATTACKED_TEXTS = 256
-SPLICED_FOR_EACH = 2  # real text that the dense model teaches
+ATTACKED_PROBES, SPLICED_PROBES = 256, 1500
+SPLICED_FOR_EACH = 2  # real text that the teacher labels
+
+
+@dataclass(frozen=True)
+class TeacherPlan:
+    """How to train it. With no steps it stays frozen, and with no `taught_texts` it will have no students."""
+
+    steps: int = 0
+    clean_steps: int = 0  # with no adversary: a model must know the task before its gradient helps
+    taught_texts: int = 0
+    lr_scale: float = 1.0
+    learn_embeddings: bool = True
 
 
 @dataclass(frozen=True)
 class Teacher:
+    """The dense model, and what its students need of it."""
+
     model: Model
-    task: TrainingData  # its training examples carry this model's outputs
+    data: (
+        TrainingData  # its training examples carry this model's outputs, and its rule this model's thresholds
+    )
     logits: Floats  # on the validation split
-    attacked: list[str]  # validation texts, edited against this model
+    probes: list[str]  # attacked and spliced texts that no model trains on, to show where versions disagree
 
-    def gate(self, max_drop: float) -> QualityCheck:
-        return QualityCheck(self.task.validation.classes, self.logits, max_drop)
-
-
-def taught(model: Model, task: TrainingData, texts: int) -> TrainingData:
-    spliced = splice(task.train, SPLICED_FOR_EACH * texts, task.seed).taught_by(model, task.tokenizer)
-    return replace(task, train=task.train.taught_by(model, task.tokenizer), spliced=spliced)
+    def check(self, max_drop: float) -> QualityCheck:
+        """What its students are judged by."""
+        return QualityCheck(self.data.rule, self.data.validation.targets, self.logits, max_drop)
 
 
-def train_teacher(
-    model: Model,
-    task: TrainingData,
-    steps: int,
-    clean_steps: int,
-    most_taught: int,
-    lr_scale: float = 1.0,
-    learn_embeddings: bool = True,
-) -> Teacher:
-    """The first `clean_steps` have no adversary: a model must know the task before its gradient helps."""
-    torch.manual_seed(task.seed)
-    model, rng = model.to(best_device()), np.random.default_rng(task.seed)
-    if steps:
+def taught(model: Model, data: TrainingData, texts: int) -> TrainingData:
+    """With the model's outputs on the training texts, and on twice this many spliced ones."""
+    made = splice(data.train, SPLICED_FOR_EACH * texts, data.edits, data.seed)
+    spliced = Examples(made, np.zeros((len(made), len(data.labels)), np.float32))
+    train, spliced = (examples.taught_by(model, data.tokenizer) for examples in (data.train, spliced))
+    return replace(data, train=train, spliced=spliced)
+
+
+def train_teacher(model: Model, data: TrainingData, plan: TeacherPlan) -> Teacher:
+    """Trains the model in place."""
+    torch.manual_seed(data.seed)
+    model, rng = model.to(best_device()), np.random.default_rng(data.seed)
+    if plan.steps:
         fit(
             model,
-            task,
-            task.train,
-            steps,
+            data,
+            data.train,
+            plan.steps,
             "dense model",
-            seed=task.seed,
-            clean_steps=clean_steps,
-            lr_scale=lr_scale,
-            learn_embeddings=learn_embeddings,
+            seed=data.seed,
+            clean_steps=plan.clean_steps,
+            lr_scale=plan.lr_scale,
+            learn_embeddings=plan.learn_embeddings,
         )
-    logits = whole_text_logits(model, task, task.validation.texts)
-    attacked = attack(model, task, task.validation.sample(ATTACKED_TEXTS, rng)).texts if most_taught else []
-    if most_taught:
-        task = taught(model, replace(task, train=task.train.at_most(most_taught, rng)), most_taught)
-    return Teacher(model.cpu(), task, logits, attacked)
+    logits, probes = whole_text_logits(model, data, data.validation.texts), []
+    data = replace(data, rule=data.rule.tuned(data.rule.calibration(logits, data.validation.targets)(logits)))
+    if plan.taught_texts:
+        probes = attack(model, data, data.validation.sample(ATTACKED_PROBES, rng)).texts
+        sources = data.validation + data.train.sample(len(data.validation), rng)
+        probes += splice(sources, SPLICED_PROBES, data.edits, data.seed + 1)
+        data = taught(
+            model, replace(data, train=data.train.at_most(plan.taught_texts, rng)), plan.taught_texts
+        )
+    return Teacher(model.cpu(), data, logits, probes)
