@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from hedgerow.serve.limits import LIMITS, Deadline, Refusal, overloaded
 
 TEXT_COST = 16  # even an empty text takes as long as this many characters
 LIGHT_TOKENS = 4096  # punctuation and rare scripts can make a short request heavy
-REVIEW = 0.1  # seconds
+REVIEW, LEAST_MEASURED = 0.1, 0.5  # seconds between estimates, and of cleaning to base one on
 # A request is planned to fit this share of its time, so that a slower spell later does not cost it its work.
 PLANNED = 0.75
 
@@ -31,11 +31,16 @@ class Ticket:
     deadline: Deadline
     heavy: bool = False
     read: int = 0  # characters
+    reading: float = 0.0  # the seconds that those took
     # Tokens: sent to the drawn versions, answered by those, sent on as close calls, and answered by any.
     drawn: int = 0
     decided: int = 0
     close: int = 0
     scored: int = 0
+
+    def unread(self) -> float:
+        """The seconds of cleaning still to do. Some texts take a hundred times as long as others."""
+        return self.reading * (self.size - self.read) / self.read if self.reading > LEAST_MEASURED else 0
 
     def unscored(self) -> float:
         """The tokens still to score, if the rest of the request is like the part that has been seen."""
@@ -46,8 +51,9 @@ class Ticket:
 class Admission:
     """Light and heavy requests are counted apart, so that heavy ones never take a light one's place."""
 
-    def __init__(self) -> None:
-        self.cleaning, self.scoring = Throughput(), Throughput()  # of heavy requests
+    def __init__(self, cleaners: Callable[[], int] = lambda: 1) -> None:
+        self.cleaners = cleaners  # how many UMPS replicas there are
+        self.scoring = Throughput()  # of heavy requests' tokens, on all versions together
         self.heavy: list[Ticket] = []
         self.light_requests = self.light_texts = 0
         self.reviewing: asyncio.TimerHandle | None = None
@@ -94,9 +100,9 @@ class Admission:
 
     def review(self) -> None:
         """Refuse the requests with the most work left, until all the others will finish in time."""
-        cleaning, scoring = self.cleaning.rate() or math.inf, self.scoring.rate() or math.inf
+        cleaners, scoring = self.cleaners(), self.scoring.rate() or math.inf
         # The two stages overlap, so the slower one sets the pace.
-        needs = {one: max((one.size - one.read) / cleaning, one.unscored() / scoring) for one in self.heavy}
+        needs = {one: max(one.unread() / cleaners, one.unscored() / scoring) for one in self.heavy}
         allowed = PLANNED * LIMITS.deadline_seconds
         has = {one: min(one.deadline.left(), allowed) for one in needs}
         for ticket in [one for one in needs if needs[one] > has[one]]:

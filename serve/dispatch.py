@@ -13,7 +13,7 @@ from hedgerow.runtime.inference import Outcome, classify
 from hedgerow.runtime.reading import Reading
 from hedgerow.runtime.version import Job
 from hedgerow.serve.admission import Admission, Ticket, characters
-from hedgerow.serve.batching import Batcher, Unavailable
+from hedgerow.serve.batching import Batcher, Throughput, Unavailable
 from hedgerow.serve.limits import LIMITS, Deadline, deadline
 from hedgerow.serve.link import PAUSE, Link
 
@@ -45,7 +45,9 @@ async def _all(futures: Sequence[asyncio.Future[Result]]) -> list[Result]:
             future.cancel()
 
 
-async def _clean(link: Link, heavy: bool, bundle: str, texts: list[str]) -> Sequence[tuple[Reading, int]]:
+async def _clean(
+    link: Link, heavy: bool, bundle: str, texts: list[str]
+) -> Sequence[tuple[Reading, int, float]]:
     return await link(bundle, heavy, texts)
 
 
@@ -58,16 +60,16 @@ class Dispatcher:
     """Each deployment has two queues, for light and for heavy requests, and works on both at once."""
 
     def __init__(self, umps: Link, versions: Sequence[Link]) -> None:
-        self.umps, self.versions, self.admission = umps, versions, Admission()
+        self.umps, self.versions, self.admission = umps, versions, Admission(umps.replicas)
         self.suspects = asyncio.Lock()
 
-        def queues(send: Any, link: Link, least: int, total: Any) -> dict[bool, Batcher]:
+        def queues(send: Any, link: Link, least: int, total: Throughput | None = None) -> dict[bool, Batcher]:
             return {
                 heavy: Batcher(partial(send, link, heavy), least, link.replicas, total if heavy else None)
                 for heavy in (False, True)
             }
 
-        self.cleaning = queues(_clean, umps, LIMITS.max_light_characters, self.admission.cleaning)
+        self.cleaning = queues(_clean, umps, LIMITS.max_light_characters)
         self.scoring = [queues(_score, link, LEAST_TOKENS, self.admission.scoring) for link in versions]
 
     async def answer(
@@ -141,10 +143,11 @@ class ServedBackend:
         """Have UMPS clean and tokenise the texts."""
         costs = list(map(characters, texts))
         answers = await self.dispatcher.cleaning[self.ticket.heavy].submit(self.bundle, texts, costs)
-        self.characters = sum(costs)
+        readings, unknown_words, seconds = zip(*answers, strict=True)
+        self.characters, self.unknown_words = sum(costs), sum(unknown_words)
         self.ticket.read += self.characters
-        self.unknown_words += sum(unknown for _, unknown in answers)
-        return [reading for reading, _ in answers]
+        self.ticket.reading += sum(seconds)
+        return list(readings)
 
     async def score(self, jobs: Mapping[int, Job]) -> dict[int, Floats]:
         """Have each version score its windows."""

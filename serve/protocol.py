@@ -80,7 +80,8 @@ def parse(body: bytes) -> PredictRequest:
 def ranked(request: PredictRequest, info: BundleInfo, verdicts: Verdicts, labels_only: bool) -> list[Any]:
     """Each text's labels. Those that hold come first, even where a threshold lets a lower score win."""
     top_k = request.parameters.top_k if request.parameters else None
-    order = np.lexsort((-verdicts.logits, ~verdicts.holds))[:, :top_k]
+    # The order of the labels that hold would tell something of scores that are withheld.
+    order = np.lexsort((-verdicts.logits * (not labels_only), ~verdicts.holds))[:, :top_k]
     scores = verdicts.logits if request.raw_scores else verdicts.scores
 
     def entry(label: int, holds: list[bool], scores: list[float]) -> dict[str, Any]:

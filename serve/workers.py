@@ -3,7 +3,8 @@
 import asyncio
 import secrets
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
@@ -15,6 +16,7 @@ from hedgerow.runtime.bundle import Bundle, unpack
 from hedgerow.runtime.reading import Reader, Reading
 from hedgerow.runtime.tokens import Windows
 from hedgerow.runtime.version import Version
+from hedgerow.serve.admission import characters
 from hedgerow.serve.batching import EAGER_BATCHES
 from hedgerow.serve.failures import ReplicaFailure, describe
 
@@ -22,6 +24,8 @@ Part = TypeVar("Part")
 
 
 class _Worker(Generic[Part]):
+    work: Callable[..., Any]  # from its part and a batch to a result for each item
+
     async def __init__(self, store: DeploymentHandle, index: int = 0) -> None:  # type: ignore[misc]
         self.store, self.index, self.name = over_object_store(store), index, secrets.token_hex(8)
         self.parts: dict[str, Part] = {}
@@ -33,9 +37,6 @@ class _Worker(Generic[Part]):
             await self.warm(info.name)
 
     def load(self, bundle: Bundle) -> Part:
-        raise NotImplementedError
-
-    def work(self, part: Part, *batch: Any) -> Any:
         raise NotImplementedError
 
     async def warm(self, bundle: str) -> None:
@@ -72,9 +73,13 @@ class UmpsReplica(_Worker[Reader]):
         (reader := bundle.reader())(["lo4ds the wrd l*sts 🙂"])
         return reader
 
-    def work(self, part: Reader, texts: Sequence[str]) -> list[tuple[Reading, int]]:
-        """Each text's reading, and how many of its words are still unknown."""
-        return [(one, part.umps.unknown_words(one.cleaned) if part.umps else 0) for one in part(texts)]
+    @staticmethod
+    def work(part: Reader, texts: Sequence[str]) -> list[tuple[Reading, int, float]]:
+        """Each text's reading, how many of its words are still unknown, and its share of the time taken."""
+        start, readings = time.perf_counter(), part(texts)
+        unknown = [part.umps.unknown_words(one.cleaned) if part.umps else 0 for one in readings]
+        pace = (time.perf_counter() - start) / sum(map(characters, texts))
+        return list(zip(readings, unknown, (pace * characters(text) for text in texts), strict=True))
 
 
 class VersionReplica(_Worker[Version | None]):
@@ -84,6 +89,7 @@ class VersionReplica(_Worker[Version | None]):
         """A bundle with one version leaves the other deployments idle."""
         return bundle.version(self.index) if self.index < len(bundle.manifest.versions) else None
 
-    def work(self, part: Version, ids: Windows, noise: Floats) -> Floats:  # type: ignore[override]
+    @staticmethod
+    def work(part: Version, ids: Windows, noise: Floats) -> Floats:
         """[windows, draws, labels]."""
         return part.logits(ids, noise)

@@ -1,49 +1,65 @@
-import asyncio
+"""`hedgerow serve` as a user runs it, on a real Ray."""
+
 import csv
+import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import grpc
+import hosts
 import httpx
 import psutil
 import pytest
 from conftest import HEDGEROW, run
 from hosts import wait_until
 from huggingface_hub import InferenceClient
+from local_server import BUNDLE, altered
 from playwright.sync_api import expect, sync_playwright
 from test_build import left_behind
 
 import hedgerow
-from hedgerow.runtime.bundle import open_bundle, write_bundle
-from hedgerow.serve.batching import Batcher
-from hedgerow.serve.protocol import Refusal
+from hedgerow.runtime.bundle import open_bundle
+from hedgerow.serve.discovery import is_own_server
 
+pytestmark = pytest.mark.slow
 KEY = "a-test-key"
 
 
+@pytest.fixture(scope="module")
+def bundle():
+    return BUNDLE
+
+
 @contextmanager
-def started(bundle, *options, **environment):
+def started(bundle, *options, status=0, **environment):
+    """Yields the process, its URL and what it has printed. It must end cleanly, and leave nothing."""
     command = [HEDGEROW, "serve", bundle, "--port", "0", *options]
-    process = psutil.Popen(command, stderr=subprocess.PIPE, text=True, env={**os.environ, **environment})
-    family = []
+    environment = {**os.environ, **environment}
+    process = psutil.Popen(command, stderr=subprocess.PIPE, text=True, env=environment, process_group=0)
+    family, said = [], []
     try:
         announcement = next(line for line in process.stderr if line.startswith("Serving"))
-        family = process.children(recursive=True)
-        threading.Thread(target=process.stderr.read, daemon=True).start()
-        yield process, re.search(r"http://[\d.:]+", announcement)[0]
+        family, url = process.children(recursive=True), re.search(r"http://[\d.:]+", announcement)[0]
+        reaper = next(member for member in family if "reaper.py" in " ".join(member.cmdline()))
+        folders = [Path(word) for word in reaper.cmdline() if re.search("hedgerow-(server|store)-", word)]
+        assert is_own_server(url) and any(list(folder.rglob("v1.onnx")) for folder in folders)
+        threading.Thread(target=said.extend, args=[process.stderr], daemon=True).start()
+        yield process, url, said
     finally:
         if process.poll() is None:
             family += process.children(recursive=True)
             process.terminate()
-    assert process.wait(60) == 0 and not left_behind(family)
+    assert process.wait(60) == status and not left_behind(family) and "Traceback" not in "".join(said), said
+    assert not is_own_server(url) and not any(folder.exists() for folder in folders)
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +83,7 @@ def under_load(client):
 
     def ask():
         while not stop.wait(0.05):
-            reply = client.post("/predict", json={"inputs": [["a lovely film"]] * 12})
+            reply = client.post("/predict", json={"inputs": [["a lovely lovely lovely film"]] * 12})
             labels = {answer[0]["label"] for answer in reply.raise_for_status().json()}
             seen.add((reply.headers["x-hedgerow-bundle"], *labels))
 
@@ -88,20 +104,22 @@ def client(server):
 
 
 def test_one_text_gets_every_label_best_first_and_no_version(client):
-    best, other = client.post("/predict", json={"inputs": "a t3rrible film"}).json()
+    best, other = client.post("/predict", json={"inputs": "a t3rrible awful film"}).json()
     assert set(best) == {"label", "score"} and best["label"] == "bad" and best["score"] > other["score"]
 
 
 def test_the_server_agrees_with_load_and_uses_every_version(client, bundle, unseen):
     texts = [row["text"] for row in csv.DictReader(unseen.open())]
-    expected = [prediction.label for prediction in hedgerow.load(bundle).predict(texts)]
+    expected = hedgerow.load(bundle).predict(texts)
     together = client.post("/predict", json={"inputs": [[text] for text in texts]}).json()
     with ThreadPoolExecutor(16) as pool:
         singly = list(pool.map(lambda text: client.post("/predict", json={"inputs": text}).json(), texts))
     for answers in (together, singly):
-        assert (
-            sum(answer[0]["label"] == label for answer, label in zip(answers, expected, strict=True)) >= 119
-        )
+        for (best, _), prediction in zip(answers, expected, strict=True):
+            assert best == {
+                "label": prediction.label,
+                "score": pytest.approx(prediction.scores[best["label"]], abs=1e-5),
+            }
     counts = re.findall(r'hedgerow_texts_total\{version="v\d"\} ([\d.]+)', client.get("/metrics").text)
     assert len(counts) == 3 and min(map(float, counts)) > 40
 
@@ -109,32 +127,6 @@ def test_the_server_agrees_with_load_and_uses_every_version(client, bundle, unse
 def test_hugging_faces_client_works(server):
     answers = InferenceClient(server[1], token=KEY).text_classification("a lovely film", top_k=1)
     assert [answer.label for answer in answers] == ["good"]
-
-
-@pytest.mark.parametrize(
-    "body, status",
-    [
-        (b'{"inputs": ["a", "b"]}', 422),
-        (b'{"inputs": []}', 422),
-        (b'{"inputs": [[1]]}', 422),
-        (b"[]", 422),
-        (b"{", 400),
-        (b"\xff", 400),
-        (b"[" * 100_000, 400),
-        (b'{"inputs": "' + b"a" * 20_001 + b'"}', 413),
-        (b'{"inputs": [' + b'["a"],' * 2048 + b'["a"]]}', 413),
-        (b" " * 2_000_001, 413),
-    ],
-    ids=lambda value: str(value)[:24],
-)
-def test_a_bad_request_gets_a_clear_error(client, body, status):
-    reply = client.post("/predict", content=body)
-    assert reply.status_code == status and set(reply.json()) == {"error", "error_type"}
-    assert status != 422 or '[["first text"]' in reply.json()["error"]
-
-
-def test_odd_texts_are_answered(client):
-    assert len(client.post("/predict", content=rb'{"inputs": [[""], ["\u0000"], ["\ud800"]]}').json()) == 3
 
 
 def test_the_other_paths(client, server):
@@ -201,8 +193,7 @@ def test_health_is_false_while_no_prediction_can_be_served(client, server):
 def test_a_swap_fails_no_request_and_can_be_undone(client, server, bundle, tmp_path):
     other, old = shutil.copytree(bundle, tmp_path / "other"), open_bundle(bundle)
     (other / "settings.json").write_text('{"substitutions": {"lovely": "awful"}}')
-    files = {name: old.contents()[name] for name in old.manifest["files"]}
-    write_bundle(tmp_path / "broken", old.manifest, {**files, "v2.onnx": b"sealed, but no model"}, {}, None)
+    altered(tmp_path / "broken", {"v2.onnx": b"sealed, but no model"})
     with under_load(client) as seen:
         assert (new := open_bundle(other).name) in swap(server, other).stdout
         refused = swap(server, tmp_path / "broken")
@@ -212,21 +203,32 @@ def test_a_swap_fails_no_request_and_can_be_undone(client, server, bundle, tmp_p
     assert seen == {(old.name, "good"), (new, "bad")} and client.get("/info").json()["model_id"] == old.name
 
 
-def test_the_queue_refuses_what_it_cannot_hold_and_answers_the_rest():
-    async def flood(count, texts):
-        async def echo(batch):
-            return batch
+def test_a_text_that_umps_makes_huge_passes_between_replicas_as_a_huge_bundle_does(client, server, tmp_path):
+    """Each is larger than the 4 MiB at which gRPC stops by default."""
+    huge = altered(tmp_path / "huge", {"ballast.bin": os.urandom(6_000_000)})
+    (huge / "settings.json").write_text(json.dumps({"substitutions": {"ok": "я" * 400}}))
+    assert swap(server, huge).returncode == 0
+    try:
+        with under_load(client):
+            [answer] = client.post("/explain", json={"inputs": "ok " * 6000}).raise_for_status().json()
+        assert len(answer["cleaned"].encode()) > 2**22
+    finally:
+        swap(server, "--back")
 
-        batcher = Batcher(echo)
-        requests = [[f"{n}{text}" for text in texts] for n in range(count)]
-        answers = await asyncio.gather(*map(batcher.submit, requests), return_exceptions=True)
-        taken = [pair for pair in zip(requests, answers, strict=True) if not isinstance(pair[1], Refusal)]
-        assert all(batch[own] == request for request, (batch, own) in taken) and not batcher.texts
-        return len(taken), answers[-1].status
 
-    assert asyncio.run(flood(600, ["a"])) == (512, 429)
-    assert asyncio.run(flood(5, ["a"] * 2000)) == (2, 429)
-    assert asyncio.run(flood(5, ["a" * 18_000] * 50)) == (2, 429)
+def test_a_failure_inside_a_replica_is_shown_and_counted(client, server, tmp_path):
+    tokenizer = json.loads((BUNDLE / "tokenizer.json").read_text())
+    tokenizer["model"]["vocab"]["zanzibar"] = 10**6  # the model has no such row
+    assert swap(server, altered(tmp_path / "b", {"tokenizer.json": json.dumps(tokenizer).encode()})).stdout
+    try:
+        with under_load(client):
+            reply = client.post("/predict", json={"inputs": "zanzibar"})
+    finally:
+        swap(server, "--back")
+    assert (reply.status_code, reply.json()["error_type"]) == (500, "Backend")
+    assert 'hedgerow_requests_total{status="500"} 1.0' in client.get("/metrics").text
+    wait_until(lambda: "A request failed" in "".join(server[2]), 30)
+    assert "zanzibar" not in "".join(server[2])
 
 
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(server, tmp_path):
@@ -262,13 +264,16 @@ def test_the_page_shows_the_cleaned_text_as_text_with_its_verdict(server):
         page, fetched = browser.new_page(), []
         page.on("request", lambda request: fetched.append(request.url))
         page.goto(server[1])
-        page.fill("#text", "a t3rrible film <img src=x>")
+        page.fill("#text", "a t3rrible awful film <img src=x>")
         page.click("button")
         expect(page.locator("#error")).to_contain_text("API key", timeout=60_000)
         page.fill("#key", KEY)
         page.click("button")
         expect(page.locator("#verdict")).to_have_text("bad", timeout=60_000)
-        assert page.inner_text("#cleaned").startswith("a terrible film <") and not page.locator("img").count()
+        assert (
+            page.inner_text("#cleaned").startswith("a terrible awful film <")
+            and not page.locator("img").count()
+        )
         assert page.locator("#scores tr").count() == 2 and all(url.startswith(server[1]) for url in fetched)
 
 
@@ -282,10 +287,49 @@ def test_logs_hold_no_text(client, server):
     assert files and not [file for file in files if b"zanzibar" in file.read_bytes()]
 
 
+def test_the_port_keeps_answering_while_the_router_restarts(client, server):
+    before = client.post("/predict", json={"inputs": "quite a film"}).json()
+    (router := replica(server, "router")).kill()
+    router.wait(60)
+    reply = httpx.post(
+        f"{server[1]}/predict", json={"inputs": "quite a film"}, headers=client.headers, timeout=90
+    )
+    assert reply.json() == before
+
+
+def test_kill_9_leaves_no_process_and_no_copy_of_the_bundle(bundle):
+    with started(bundle, status=-9) as (process, *_):
+        process.kill()
+        process.wait(60)
+
+
+def test_sigterm_to_the_whole_process_group_ends_it_cleanly(bundle):
+    with started(bundle) as (process, *_):
+        os.killpg(process.pid, signal.SIGTERM)
+        process.wait(60)
+
+
+@pytest.mark.cluster
+@pytest.mark.skipif(not hosts.POSSIBLE, reason="this user may not make namespaces")
+def test_on_a_shared_cluster_the_deployments_end_with_the_command_however_it_ends(bundle):
+    with closing(hosts.Network()) as network:
+        head = network.ray_node(cpus=1)
+        shutil.copytree(bundle, head.disk / "bundle")
+        for ending in (signal.SIGKILL, signal.SIGTERM):
+            command = head.start("exec hedgerow serve bundle --address auto", stderr=subprocess.PIPE)
+            assert any(line.startswith(b"Serving") for line in command.stderr)
+            assert head.processes("hedgerow:router") and list(head.disk.glob("hedgerow-*/*/v1.onnx"))
+            command.children()[0].send_signal(ending)
+            wait_until(lambda: not head.processes("ServeReplica") and not list(head.disk.glob("hedgerow-*")))
+        assert command.wait(60) == 0
+
+
 def test_a_labels_only_server_gives_no_score_and_drains_on_sigterm(bundle):
-    with started(bundle, "--labels-only") as (process, url):
-        assert httpx.post(f"{url}/predict", json={"inputs": "a t3rrible film"}).json() == [{"label": "bad"}]
-        explained = httpx.post(f"{url}/explain", json={"inputs": "a t3rrible film"}).json()
+    with started(bundle, "--labels-only") as (process, url, _):
+        assert httpx.post(f"{url}/predict", json={"inputs": "a t3rrible awful film"}).json() == [
+            {"label": "bad"}
+        ]
+        explained = httpx.post(f"{url}/explain", json={"inputs": "a t3rrible awful film"}).json()
         assert explained == [{"cleaned": None, "labels": [{"label": "bad"}]}]
 
         def slowly():
@@ -295,8 +339,11 @@ def test_a_labels_only_server_gives_no_score_and_drains_on_sigterm(bundle):
             time.sleep(2)
             yield b'"a lovely film"}'
 
-        assert httpx.post(f"{url}/predict", content=slowly(), timeout=60).json() == [{"label": "good"}]
-        process.wait(60)
+        with socket.create_connection(("127.0.0.1", httpx.URL(url).port)) as stalled:
+            stalled.sendall(b'POST /predict HTTP/1.1\r\nhost: x\r\ncontent-length: 99\r\n\r\n{"inp')
+            assert httpx.post(f"{url}/predict", content=slowly(), timeout=60).json() == [{"label": "good"}]
+            process.wait(60)
+            assert stalled.recv(12) == b"HTTP/1.1 408"
 
 
 def test_a_busy_port_gets_one_sentence(bundle):
