@@ -1,4 +1,4 @@
-"""UMPS on its own: disguises restored, honest texts changed, and speed on unseen text.
+"""UMPS on its own: disguises restored, honest texts changed, and speed on unseen and on hostile text.
 
 Usage: python -m benchmarks.umps DATA_FOLDER [train|test] [--show]
 """
@@ -8,18 +8,79 @@ import html
 import sys
 import time
 from pathlib import Path
+from random import Random
+from string import ascii_lowercase, punctuation
 
-from hedgerow.umps import Umps
+from hedgerow.umps import Umps, lexicon
+
+LENGTH = 20_000
 
 
 def rows(path):
+    """A CSV file's rows."""
     with path.open(newline="") as file:
         return list(csv.DictReader(file))
 
 
+def hostile_texts(rng):
+    """Texts of the greatest legal length, each made to be costly for one step and to defeat the caches."""
+    common = [word for word in lexicon.familiar() if 3 < len(word) < 8]
+
+    def letters(count, alphabet=ascii_lowercase):
+        return "".join(rng.choices(alphabet, k=count))
+
+    def cut(middle, drop=0):
+        word = rng.choice(common)
+        i = rng.randrange(1, len(word) - drop)
+        return word[:i] + middle + word[i + drop :]
+
+    pieces = {
+        "punctuation": lambda: letters(1, punctuation),
+        "punctuation and letters": lambda: letters(1) + letters(1, punctuation),
+        "short tokens of any sign": lambda: letters(4, ascii_lowercase + punctuation + "013") + " ",
+        "random words": lambda: letters(4) + " ",
+        "one random word": lambda: letters(1),
+        "typos": lambda: cut(letters(1), 1) + " ",
+        "leetspeak": lambda: letters(5, "aestlo1!|@6") + " ",
+        "stretched": lambda: cut(letters(1) * 3) + " ",
+        "masks": lambda: cut("*", 1) + " ",
+        "masks at the edges": lambda: "*" + letters(3) + "*! ",
+        "run together": lambda: rng.choice(common),
+        "spaced letters": lambda: letters(1, "aeiostn") + " ",
+        "short spaced runs": lambda: ".".join(letters(4)) + " ",
+        "split words": lambda: cut(" ") + " ",
+        "combining marks": lambda: letters(1) + letters(2, "\u0301\u0308\u0336") + letters(1, "ab "),
+        "zero-width": lambda: letters(2) + "\u200b",
+        "zero-width in words": lambda: letters(2) + "\u200b" + letters(2) + " ",
+        "emoji in words": lambda: letters(2) + "🔥" + letters(2) + " ",
+        "emoji between letters": lambda: letters(1) + letters(1, "🔥🙂★"),
+        "overrides": lambda: letters(1) + letters(1, "\u202e\u202d\u202c\u2066\u2067\u2069"),
+        "tags": lambda: letters(2) + rng.choice(["<b>", "</b>", "<!--", "-->", "[i]", "[/i]", "<a ", "]("]),
+        "nested markup": lambda: "<" * 20 + "b></b" * 20 + ">&" + "amp;" * 5 + letters(3),
+        "emphasis": lambda: letters(2) + rng.choice(["**", "_", "||", "~~", "`", " "]),
+        "Russian": lambda: letters(5, "абвгдежзиклмнопрстуя") + " ",
+        "look-alikes": lambda: letters(4, "асеорхуbdlt") + " ",
+        "any character": lambda: chr(rng.randrange(0x80, 0x3400)) + letters(1, "ab "),
+        "Chinese": lambda: chr(rng.randrange(0x4E00, 0x9FFF)),
+    }
+    return {name: "".join(piece() for _ in range(LENGTH))[:LENGTH] for name, piece in pieces.items()}
+
+
+def worst_case(show):
+    """Print the highest cost for a character."""
+    costs = {}
+    for name, text in hostile_texts(Random(0)).items():
+        umps, start = Umps(), time.process_time()
+        umps(text)
+        costs[name] = round((time.process_time() - start) / LENGTH * 1e6, 1)
+    worst = max(costs, key=costs.get)
+    print(f"at worst {costs[worst]} µs a character, on {worst}", costs if show else "")
+
+
 def main(folder, part, show):
+    """Print every figure of the docs' page on UMPS."""
     umps = Umps()
-    umps("wrd w*rd")  # loads the word lists
+    umps("the wrod h*use stu🔥pid \u202eré")  # loads the word lists
     pairs = rows(folder / "disguises.csv")
     cleaned = [umps(f"what a {pair['disguised']} thing to say").lower() for pair in pairs]
     missed = [
@@ -40,6 +101,7 @@ def main(folder, part, show):
         ]
         share = len(changed) / len(texts)
         print(f"{name}: changed {share:.4f}, {speed:,.0f} texts/s", changed[:90] if show else "")
+    worst_case(show)
 
 
 if __name__ == "__main__":

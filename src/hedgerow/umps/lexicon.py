@@ -3,21 +3,25 @@
 import gzip
 import io
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
 
 import msgpack
 
+from hedgerow.umps import profanity
+
 COMMON = 3.0  # a word this common is taken as meant
+FAMILIAR = 3.3
 TARGET = 2.0  # a rarer word is restored only where the disguise leaves no doubt
-LANGUAGES = ("de", "fr", "es", "it", "pt", "nl", "sv", "pl", "tr", "id", "ru", "el")
+LANGUAGES = "de fr es it pt nl sv da nb fi cs hu ro sh pl tr id ca vi fil ru el uk bg".split()
 FOREIGN_COMMON = 3.6
 FUNCTION_WORD, CHARGED_BONUS = 5.0, 1.3
 MOST_CHARGED = 5.8  # or an honest slip such as "hte" would be read as abuse
-NO_VOWELS = str.maketrans("", "", "aeiou")
+PROFANE = frozenset(profanity.PROFANITY)
+ABUSIVE = PROFANE | frozenset(profanity.INSULTS)
 TRIPLE = re.compile(r"(.)\1\1")
 
 
@@ -43,6 +47,7 @@ def _bands(name: str, above: float = 0.0) -> Iterator[tuple[float, list[str]]]:
 
 @cache
 def english() -> dict[str, float]:
+    """The frequency of every string that English text is known to hold, slang and slips included."""
     table: dict[str, float] = {}
     for zipf, words in _bands("large_en"):
         table.update(dict.fromkeys(words, zipf))
@@ -64,23 +69,36 @@ def valences() -> dict[str, float]:
 
 
 @cache
+def negative() -> frozenset[str]:
+    """Abuse, the names of its usual targets, and other words with a negative valence."""
+    rated = (word for word, valence in valences().items() if valence < 0 and word in dictionary())
+    return ABUSIVE.union(profanity.GROUPS, (word for word in rated if len(word) > 2))
+
+
+@cache
+def charged() -> frozenset[str]:
+    """Words worth hiding from a classifier: the negative ones, and the clearly positive ones."""
+    rated = (word for word, valence in valences().items() if valence >= 1.5 and word in dictionary())
+    return negative().union(word for word in rated if len(word) > 2)
+
+
+@cache
 def targets() -> dict[str, float]:
     """The words that a disguise may stand for, each with how likely it is to be disguised.
 
     That goes with its frequency, except that people hide charged words more, and function words less.
     """
-    spelled = dictionary()
+    spelled, frequency = dictionary(), english()
     table = {
         word: min(zipf, (FUNCTION_WORD + zipf) / 2)
-        for zipf, words in _bands("large_en", TARGET)
-        for word in words
+        for word, zipf in takewhile(lambda item: item[1] > TARGET, frequency.items())
         if len(word) > 1 and word.isalpha() and word.isascii()
         if word in spelled or (zipf >= COMMON and not TRIPLE.search(word))
     }
-    for word, valence in valences().items():
-        if word in table and len(word) > 2 and not TRIPLE.search(word):
-            bonus = CHARGED_BONUS * (1 if valence < 0 else 0.3)
-            table[word] = max(table[word], min(table[word] + bonus, MOST_CHARGED))
+    for word in (charged() & table.keys()) | ABUSIVE:
+        zipf = table.get(word, TARGET)
+        bonus = CHARGED_BONUS * (1 if word in negative() else 0.3)
+        table[word] = max(zipf, min(zipf + bonus, MOST_CHARGED))
     return table
 
 
@@ -90,33 +108,54 @@ def likelihood(word: str) -> float | None:
 
 
 @cache
-def by_length() -> dict[int, str]:
-    """The targets of each length, one a line, for matching masks: likeliest and rudest first."""
-    groups = defaultdict(list)
-    for word in sorted(targets(), key=lambda word: -targets()[word] - (valences().get(word, 0) < 0) / 2):
-        groups[len(word)].append(word)
-    return {length: "\n" + "\n".join(words) for length, words in groups.items()}
-
-
-def consonants(word: str) -> str:
-    return word[0] + word[1:].translate(NO_VOWELS)
+def familiar() -> dict[str, float]:
+    """The targets likely enough to be guessed from part of their letters."""
+    return {word: score for word, score in targets().items() if score >= FAMILIAR}
 
 
 @cache
-def by_consonants() -> dict[str, str]:
-    """The likeliest word for each string of consonants."""
-    likely = [word for word, score in targets().items() if score >= COMMON]
-    return {consonants(word): word for word in sorted(likely, key=targets().__getitem__)}
+def prefixes() -> frozenset[str]:
+    """Every beginning of a familiar word, so that a search through other letters ends at once."""
+    return frozenset({word[:end] for word in familiar() for end in range(1, len(word) + 1)} | {"i", "u"})
 
 
 @cache
+def deletions() -> dict[str, str]:
+    """For a word less one letter, the words that give it, with spaces between (SymSpell).
+
+    Rarer words lose only their vowels.
+    """
+    index: dict[str, str] = {}
+    for word, score in targets().items():
+        if len(word) > 3 and score > TARGET + 0.5:
+            for i in range(len(word)):
+                if score < FAMILIAR and (not i or word[i] not in "aeiou"):
+                    continue
+                key = word[:i] + word[i + 1 :]
+                index[key] = f"{index[key]} {word}" if key in index else word
+    return index
+
+
+@cache
+def _other_languages() -> tuple[frozenset[str], frozenset[str]]:
+    own = english()
+    theirs: set[str] = set()
+    shared: set[str] = set()
+    for language in LANGUAGES:
+        for zipf, words in _bands(f"small_{language}", FOREIGN_COMMON):
+            known = own.keys() & words
+            if language != "fil":  # Filipino text is full of English
+                shared.update(word for word in known if zipf > own[word] - 0.9)
+            theirs.update(set(words).difference(word for word in known if zipf <= own[word] + 1.2))
+    only_english = (w for w in familiar() if own.get(w, 0) >= 4 or w in ABUSIVE)
+    return frozenset(theirs), frozenset(only_english) - shared
+
+
 def foreign() -> frozenset[str]:
     """Words that are common in another language and far rarer in English."""
-    own = english()
-    return frozenset(
-        word
-        for language in LANGUAGES
-        for zipf, words in _bands(f"small_{language}", FOREIGN_COMMON)
-        for word in words
-        if zipf > own.get(word, 0) + 1.2
-    )
+    return _other_languages()[0]
+
+
+def plainly_english() -> frozenset[str]:
+    """Words that are common in English and far rarer in the other languages."""
+    return _other_languages()[1]

@@ -1,12 +1,11 @@
-"""The words that one disguised word may stand for.
+"""The words that a string of letters may stand for.
 
-Each reading scores the Zipf frequency of its word less the cost of the disguise, a log10
-probability. `words.restore` takes the best one if it beats the word as written.
+Each reading scores the Zipf frequency of its word less the cost of the disguise, a log10 probability.
 """
 
 import re
-import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import cache
 from itertools import groupby, islice, product
 from typing import NamedTuple
 
@@ -16,87 +15,138 @@ LEET = {
     "0": "o", "1": "il", "2": "z", "3": "e", "4": "a", "5": "s", "6": "gb", "7": "t", "8": "b",
     "9": "g", "@": "ao", "$": "s", "!": "il", "|": "li", "+": "t",
 }  # fmt: skip
-MOST_SPELLINGS = 64
-LIKELIEST = lexicon.FUNCTION_WORD + 1.4  # hardly a target scores more, which bounds an edit's gain
+USUAL_LEET = str.maketrans({sign: letters[0] for sign, letters in LEET.items()})
+AMBIGUOUS_LEET = re.compile("[16@!|]")
+RUN = re.compile(r"(.)\1+")
+REPEATED = re.compile(r"(.)(?=\1)")
+MOST_SPELLINGS = 16
+LONGEST_WORD = 24
+VOWELS = "aeiouy"
+ALIKE = {"il", "li", "uv", "vu", "sz", "zs", "ck", "kc", "gq", "qg"}
 
-STRETCH, DOUBLE, UNDOUBLE, VOWEL, SWAP, DROP, ADD, CHANGE = 0.2, 0.9, 1.2, 1.7, 2.1, 2.7, 2.8, 3.3
-MASK, STRAY_SIGN, NO_VOWELS, JOIN = 0.2, 1.5, 2.4, 2.0
+STRETCH, DOUBLE, UNDOUBLE, VOWEL, SWAP, SIMILAR, DROP, ADD, CHANGE = (
+    0.2,
+    0.9,
+    1.2,
+    1.7,
+    1.8,
+    2.4,
+    2.7,
+    2.8,
+    3.2,
+)
 
 
 class Reading(NamedTuple):
+    """A word, and how likely it is to be what was meant."""
+
     score: float
     word: str
 
 
-def _known(words: Iterable[str], cost: float) -> Iterator[Reading]:
-    targets = lexicon.targets()
-    return (Reading(targets[word] - cost, word) for word in targets.keys() & words)
+class Slip(NamedTuple):
+    """A word one typo away, the cost of that kind of typo, and where it is."""
+
+    word: str
+    cost: float
+    place: int
 
 
 def unleeted(word: str) -> list[str]:
+    """The spellings of a lower-case word with its digits and signs read as letters, usual one first."""
+    usual = word.translate(USUAL_LEET)
+    if not AMBIGUOUS_LEET.search(word):
+        return [usual]
+    if len(word) > LONGEST_WORD:
+        return [usual, word.replace("1", "l").translate(USUAL_LEET)]
     choices = product(*(LEET.get(sign, sign) for sign in word))
-    return ["".join(letters) for letters in islice(choices, 16)]
+    return ["".join(letters) for letters in islice(choices, MOST_SPELLINGS)]
 
 
-def unstretched(word: str) -> Iterator[Reading]:
-    """The word itself, and every way of shortening its runs to one letter or two."""
-    choices = []
-    runs = [(letter, len(list(run))) for letter, run in groupby(word)]
-    stretched = any(length > 2 for _, length in runs)
-    for letter, length in runs:
-        if length == 1:
-            choices.append([(letter, 0.0)])
-        elif length == 2:
-            choices.append([(letter * 2, 0.0), (letter, STRETCH if stretched else DOUBLE)])
-        else:
-            choices.append([(letter, STRETCH * 3), (letter * 2, STRETCH)])
-    for spelling in islice(product(*choices), MOST_SPELLINGS):
-        letters, costs = zip(*spelling, strict=True)
-        if (score := lexicon.likelihood(plain := "".join(letters))) and (stretched or len(plain) > 2):
-            yield Reading(score - sum(costs), plain)
+@cache
+def _by_skeleton() -> dict[str, list[str]]:
+    index: dict[str, list[str]] = {}
+    for word in lexicon.targets():
+        if RUN.search(word):
+            index.setdefault(_skeleton(word), []).append(word)
+    return index
 
 
-def unmasked(word: str, cost: float) -> Iterator[Reading]:
-    """The likeliest word that fits, where each character that is no letter hides one letter."""
-    hidden = sum(not sign.isalpha() for sign in word)
-    if len(word) > 2 and (word[0].isalpha() or hidden == 1):
-        pattern = "\n" + re.sub("[^a-z]", ".", word)
-        if found := re.search(pattern, lexicon.by_length().get(len(word), "")):
-            yield from _known([found[0][1:]], cost)
+def _skeleton(word: str) -> str:
+    return REPEATED.sub("", word)
 
 
-def mistyped(word: str, to_beat: float) -> Iterator[Reading]:
-    """Words one slip away. Kinds of slip too costly to beat `to_beat` are not tried."""
-    cuts, letters = [(word[:i], word[i:]) for i in range(len(word) + 1)], string.ascii_lowercase
-    # A short string is one slip from some word by chance, and a long one hardly ever.
-    chance = 0.6 if len(word) < 5 else -0.3 * min(len(word) - 5, 3)
-    kinds = (
-        (UNDOUBLE, (a + b[0] + b for a, b in cuts[1:-1])),
-        (VOWEL, (a + vowel + b for a, b in cuts[1:-1] for vowel in "aeiou")),
-        (SWAP, (a + b[1] + b[0] + b[2:] for a, b in cuts[:-2])),
-        (DROP, (a + letter + b for a, b in cuts for letter in letters)),
-        (ADD + chance, (a + b[1:] for a, b in cuts[:-1])),
-        (CHANGE + chance, (a + letter + b[1:] for a, b in cuts[:-1] for letter in letters)),
-    )
-    for cost, spellings in kinds:
-        if cost < LIKELIEST - to_beat:
-            yield from _known(spellings, cost)
-    if word == lexicon.consonants(word) and word in lexicon.by_consonants():
-        yield from _known([lexicon.by_consonants()[word]], NO_VOWELS)
+def unstretched(word: str) -> Reading | None:
+    """The likeliest word left when each run of a letter is shortened to one or two."""
+    skeleton, found = _skeleton(word), []
+    for plain in (skeleton, *_by_skeleton().get(skeleton, ())):
+        if score := lexicon.likelihood(plain):
+            written, meant = ([len(list(run)) for _, run in groupby(w)] for w in (word, plain))
+            pairs = [(have, want) for have, want in zip(written, meant, strict=True) if have != want]
+            if all(have > want for have, want in pairs):
+                cost = sum(3 if have > 2 and want == 1 else 1 for have, want in pairs)
+                found.append(Reading(score - STRETCH * cost, plain))
+    return max(found, default=None)
 
 
-def separated(letters: str) -> Iterator[Reading]:
-    """The likeliest run of common words that spells these letters (Viterbi)."""
-    english, best = lexicon.english(), {0: (9.0, "")}
-    for end in range(1, len(letters) + 1):
-        for start in range(max(0, end - 14), end):
-            if start in best and (zipf := english.get(part := letters[start:end], 0)):
-                enough = (
-                    part in ("a", "i", "u") if len(part) == 1 else zipf >= (5.5 if len(part) == 2 else 3.3)
-                )
-                score = best[start][0] + zipf - 9
-                if enough and (end not in best or score > best[end][0]):
-                    best[end] = score, f"{best[start][1]} {part}"
-    if letters and len(letters) in best:
-        score, words = best[len(letters)]
-        yield Reading(score - JOIN, words[1:])
+def _slip(written: str, word: str) -> Slip | None:
+    i = next((i for i, (a, b) in enumerate(zip(written, word, strict=False)) if a != b), None)
+    i = min(len(written), len(word)) if i is None else i
+    if len(written) > len(word):
+        if written[i + 1 :] != word[i:]:
+            return None
+        return Slip(word, DOUBLE if i and written[i] == written[i - 1] else ADD, i)
+    if len(written) < len(word):
+        if written[i:] != word[i + 1 :]:
+            return None
+        inner_vowel = word[i] in VOWELS and 0 < i < len(written)
+        return Slip(word, UNDOUBLE if i and word[i] == word[i - 1] else VOWEL if inner_vowel else DROP, i)
+    if written[i + 1 :] == word[i + 1 :]:
+        similar = written[i] + word[i] in ALIKE or (written[i] in VOWELS and word[i] in VOWELS)
+        return Slip(word, SIMILAR if similar else CHANGE, i)
+    swapped = word[:i] + word[i + 1 : i + 2] + word[i] + word[i + 2 :]
+    return Slip(word, SWAP, i) if written == swapped else None
+
+
+def mistyped(written: str) -> Iterator[Slip]:
+    """The familiar words that are one typo away."""
+    familiar, deletions = lexicon.familiar(), lexicon.deletions()
+    shorter = [written[:i] + written[i + 1 :] for i in range(len(written))]
+    near = familiar.keys() & shorter
+    near.update(" ".join(filter(None, map(deletions.get, (written, *shorter)))).split())
+    skeleton = _skeleton(written)  # a doubled or undoubled letter is telling enough for rarer words too
+    near.update(w for w in (skeleton, *_by_skeleton().get(skeleton, ())) if abs(len(w) - len(written)) == 1)
+    near = lexicon.targets().keys() & near
+    near.discard(written)
+    return filter(None, (_slip(written, word) for word in near))
+
+
+def words_at(letters: str, start: int) -> Iterator[tuple[int, str]]:
+    """Each familiar word that begins at `start`, with its end."""
+    prefixes, familiar, english = lexicon.prefixes(), lexicon.familiar(), lexicon.english()
+    for end in range(start + 1, len(letters) + 1):
+        if (part := letters[start:end]) not in prefixes:
+            return
+        if part in familiar and (len(part) > 2 or english[part] >= 5.5) or part in ("a", "i", "u"):
+            yield end, part
+
+
+def separated(letters: str) -> Reading | None:
+    """The likeliest run of familiar words that spells these letters (Viterbi)."""
+    english, familiar = lexicon.english(), lexicon.familiar()
+    best, reached = {0: (9.0, 0)}, 0
+    for start in range(len(letters)):
+        if start > reached:
+            return None
+        if start in best:
+            for end, word in words_at(letters, start):
+                score = best[start][0] + max(english.get(word, 0), familiar.get(word, 0)) - 9
+                if end not in best or score > best[end][0]:
+                    best[end], reached = (score, start), max(reached, end)
+    if not letters or len(letters) not in best:
+        return None
+    parts, end = [], len(letters)
+    while end:
+        parts.append(letters[best[end][1] : end])
+        end = best[end][1]
+    return Reading(best[len(letters)][0], " ".join(reversed(parts)))

@@ -1,69 +1,46 @@
-"""Deciding whether one word is a disguise, and of what."""
+"""Deciding whether one word is a disguise, and of what. In doubt, it stays as written."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
 
-from hedgerow.umps import lexicon, readings
-from hedgerow.umps.characters import WILDCARD, fold, is_tampered
-from hedgerow.umps.readings import Reading
+from hedgerow.umps import lexicon, masks, profanity, readings, typos
+from hedgerow.umps.characters import MARKS, UNLIKE, fold
+from hedgerow.umps.readings import LONGEST_WORD
+from hedgerow.umps.symbols import REGIONAL_INDICATOR
 
-LONGEST = 60  # longer strings are left alone, which keeps the time linear
-NAME_BONUS, CODE_BONUS, ACCENT_BONUS, DICTIONARY_BONUS = 0.8, 4.0, 2.0, 1.0
-SUSPICION = 1.6  # how much less a doubtful word is believed in a text that is full of disguises
 QUANTITY = re.compile(
-    r"(?:[A-Z]{0,3}[$+€£])?\d+(?:(?<=1)st|(?<=2)nd|(?<=3)rd|th|s|[kmgt]b?|bn?|[ap]m?|[ckm]m|kg|ft|in|lbs?"
-    r"|oz|mph|mins?|hrs?|yrs?|mil|ers|ish|[a-z])?|\d+[xv*+]\d+|[a-z]{1,2}\d{3,}[a-z]?|\d{3,}[a-z]+",
+    r"(?:[A-Z]{0,3}[$+€£])?\d++(?:st|nd|rd|th|s|[kmgt]b?|bn?|[ap]m?|[ckm]m|kg|ft|in|lbs?"
+    r"|oz|mph|mins?|hrs?|yrs?|mil|ers|ish|[a-z])?|\d++[xv*+]\d+|[a-z]{1,2}\d{3,}[a-z]?|\d{3,}+[a-z]+",
     re.IGNORECASE,
 )
-ALTERNATING_CASE = re.compile("[a-z][A-Z]+[a-z]+[A-Z]|^[a-z][A-Z]{2}")
-OVERLONG_RUN = re.compile(r"(.)\1{3,}")
+MODEL_NUMBER = re.compile(
+    r"[A-Za-z]{1,2}\d{2,}|[A-Z]{1,2}\d|[A-Z]\d\d[A-Za-z]?(?<!00.)|[A-Z]\d[A-Za-z]?\d?|[A-Z]\d\d[A-Z]\d"
+)
+NUMERONYM = re.compile(r"[a-z][12]\d[a-z]")
+ALTERNATING_CASE = re.compile("[a-z][A-Z]+[a-z]+[A-Z]")
+SIGN = re.compile("[^a-z]")
+GRAWLIX = re.compile(r"(?<![@$!])[@$!]*+[*#%&][*#%&@$!]*+")
+ACCENTED = re.compile(f"[a-zA-Z\xc0-\u024f\u1e00-\u1eff{MARKS}]+")
+LATIN, NOT_ASCII = re.compile("[a-zA-Z]"), re.compile("[^ -~]")
+MARK = re.compile(f"[{MARKS}]")
+STRUCK = re.compile("[\u0332-\u0338]|[\u0300-\u036f]{3}")
+GREEK_OR_CYRILLIC = re.compile(f"[\u0370-\u052f\u1f00-\u1fff{MARKS}]+")
+MIXED_SCRIPTS = re.compile("[a-z][\u0391-\u03c9\u0400-\u052f]|[\u0391-\u03c9\u0400-\u052f][a-z]{2}")
+FLAGS = re.compile(f"(?:[{REGIONAL_INDICATOR}]{{2}})+")
 
 
-def _as_written(word: str, folded: str) -> float:
-    """The score of leaving the word alone. An unknown string is less likely the longer it is."""
-    lower = word.lower()
-    score = lexicon.english().get(lower, min(1.0, 4.4 - 0.6 * len(folded)))
-    if lower in lexicon.dictionary() and len(lower) > 3:
-        score = lexicon.TARGET + DICTIONARY_BONUS
-    if not folded.isalpha():
-        model_number = re.fullmatch(r"[A-Z]{1,2}\d[\dA-Z]?\d*", word) is not None and len(word) < 4
-        return score + CODE_BONUS * model_number
-    if not word.isascii():
-        return score + ACCENT_BONUS * (lower in lexicon.english())  # café, José
-    if lexicon.TRIPLE.search(lower):
-        return score
-    if word[0].isupper() and not word.isupper():
-        return max(score, 0.5) + NAME_BONUS
-    return score
+class Repair(NamedTuple):
+    """What a word stands for. One that is not `sure` holds only among English words."""
 
-
-def _readings(folded: str, to_beat: float, plain: bool) -> Iterator[Reading]:
-    if folded.isalpha():
-        yield from readings.unstretched(folded)
-        if not plain and is_word(folded):  # its look-alikes are the whole disguise
-            return
-        if len(folded) > 2 and not lexicon.TRIPLE.search(folded):
-            yield from readings.mistyped(folded, to_beat if plain else to_beat + 1)
-        if len(folded) > 5 and to_beat < 1.5:
-            yield from readings.separated(folded)
-        return
-    spellings = readings.unleeted(folded)
-    if not spellings[0].isalpha():
-        yield from (r for spelling in spellings[:4] for r in readings.unmasked(spelling, readings.MASK))
-    elif spelled := [r for spelling in spellings for r in readings.unstretched(spelling)]:
-        yield from spelled
-    elif len(folded) > 6:
-        yield from readings.separated(spellings[0])
-    if folded[0].isalpha() and len(folded) > 3 and sum(not sign.isalpha() for sign in folded) == 1:
-        yield from readings.unmasked(folded, readings.STRAY_SIGN + 1)
-    if WILDCARD in folded[1:-1]:
-        for reading in readings.unstretched(folded.replace(WILDCARD, "")):
-            yield Reading(reading.score - readings.STRAY_SIGN, reading.word)
+    word: str
+    sure: bool = True
 
 
 def in_case_of(written: str, word: str) -> str:
-    letters = "".join(filter(str.isalpha, written))
-    if len(letters) > 1 and letters.isupper():
+    """A lower-case word in capitals, or with a capital, where `written` is."""
+    if written.isupper() and sum(map(str.isalpha, written)) > 1:
         return word.upper()
     return word.capitalize() if written[0].isupper() else word
 
@@ -74,47 +51,243 @@ def is_word(word: str) -> bool:
     if lower in lexicon.dictionary():
         return len(lower) > 3 or lexicon.english().get(lower, 0) >= lexicon.COMMON - 0.3
     common = lexicon.english().get(lower, 0) >= lexicon.COMMON
-    return common and lower.isalpha() and not lexicon.TRIPLE.search(lower)
+    return (common and lower.isalpha() and not lexicon.TRIPLE.search(lower)) or lower in lexicon.ABUSIVE
 
 
 def is_common(word: str) -> bool:
-    """Whether it is a word, and not so rare that a slip would explain it better."""
+    """Whether it is a word, and not a rare one."""
     return is_word(word) and lexicon.english().get(word.lower(), 0) >= lexicon.TARGET
 
 
-def is_doubtful(word: str) -> bool:
-    """Whether a lower-case word could well be a slip or half of a word, though people do write it."""
-    zipf = lexicon.english().get(word, 0)
-    if len(word) < 4:
-        return zipf < (5.7, 5.4, 4.0)[len(word) - 1] or (len(word) == 1 and word not in "aiu")
-    return zipf < (lexicon.TARGET if word in lexicon.dictionary() else lexicon.COMMON + 0.5)
+def _run_together(word: str) -> Repair | None:
+    """Words with no spaces, if one is abusive, or they read as a phrase and not as a compound."""
+    lower, english = word.lower(), lexicon.english()
+    if len(lower) < 6 or not (reading := readings.separated(lower)):
+        return None
+    parts = reading.word.split()
+    if len(parts) < 2 or reading.score < 5.5 - 0.75 * len(lower) or typos.is_derived(lower):
+        return None
+    if any(english.get(part, 0) < (4.3 if len(part) < 5 else 3.6) for part in set(parts) - lexicon.charged()):
+        return None
+    longest_abuse = max(map(len, lexicon.ABUSIVE.intersection(parts)), default=0)
+    if longest_abuse > 3 or (longest_abuse and len(parts) == 2):
+        return Repair(reading.word, longest_abuse > 4)
+    function_words = [part for part in parts if len(part) > 1 and english.get(part, 0) > 6.2]
+    if len(parts) == 2:
+        phrase = len(lower) > 6 and function_words == parts[:1] and len(parts[1]) > 3
+    else:
+        phrase = len(lower) > LONGEST_WORD or (
+            bool(function_words) and not lexicon.charged().isdisjoint(parts)
+        )
+    return Repair(reading.word, False) if phrase and (word.islower() or word.isupper()) else None
 
 
-def restore(word: str, suspicious: bool = False) -> Reading:
-    """The likeliest reading of a word, which is usually the word itself."""
-    suspicious = suspicious and word.islower() and word.isalpha() and is_doubtful(word)
-    if is_common(word) and not suspicious:
-        plain = word.lower() if ALTERNATING_CASE.search(word) else word
-        return Reading(lexicon.targets().get(word.lower(), lexicon.COMMON), plain)
-    folded = OVERLONG_RUN.sub(lambda run: run[0][:3] if run[1].isalpha() else run[0], fold(word))
-    if not 1 < len(folded) <= LONGEST or QUANTITY.fullmatch(word) or not any(map(str.isalpha, folded)):
-        return Reading(lexicon.COMMON, word)
-    # Letters of another script count as a disguise only if most of them look like Latin ones.
-    if not word.isascii() and 3 * (folded.count(WILDCARD) - word.count(WILDCARD)) > len(folded):
-        return Reading(lexicon.COMMON, word)
-    keep = _as_written(word, folded)
-    if is_tampered(word) and folded.isalpha():
-        word, keep = folded, _as_written(folded, folded) + 3 * is_word(folded)
-    keep -= SUSPICION * suspicious
-    if len(set(folded.lower())) == 1 or (len(folded) < 3 and not folded.isalpha()):
-        return Reading(keep, word)
-    # A properly spelled word, however rare, gives way only to one with fewer doubled letters.
-    spelled = is_word(word) and not suspicious
-    found = (
-        readings.unstretched(folded.lower()) if spelled else _readings(folded.lower(), keep, word.isascii())
+def _stretched(word: str) -> Repair | None:
+    lower, english = word.lower(), lexicon.english()
+    reading = readings.unstretched(lower)
+    if not reading or reading.score <= english.get(lower, 0) or len(set(lower)) == 1:
+        return None
+    if reading.word in lexicon.charged():
+        return Repair(reading.word)
+    if (word.isupper() and len(word) < 6) or (len(reading.word) < 3 and english[reading.word] < 4):
+        return None
+    return Repair(reading.word, len(lower) > len(reading.word) + 2)
+
+
+def _misspelled(word: str) -> Repair | None:
+    if found := typos.correct(word):
+        return Repair(*found)
+    lower = word.lower()
+    if len(readings.REPEATED.findall(lower)) < 2 or lower in lexicon.english():
+        return None
+    reading = readings.unstretched(lower)  # several letters doubled
+    if reading and reading.word in lexicon.negative() and len(lower) > len(reading.word) + 1:
+        return Repair(reading.word, reading.word in lexicon.ABUSIVE)
+    return None
+
+
+def _letters(word: str) -> Repair | None:
+    """A word of ASCII letters: stretched, misspelled or run together."""
+    lower = word.lower()
+    if is_word(lower):
+        return Repair(lower) if ALTERNATING_CASE.search(word) else None
+    if (
+        "I" in word
+        and not word.isupper()
+        and (swapped := word.replace("I", "l").lower()) in lexicon.charged()
+    ):
+        return Repair(swapped)
+    if lexicon.TRIPLE.search(lower):
+        found = _stretched(word)
+    else:
+        found = _misspelled(word) if len(lower) <= LONGEST_WORD else None
+    zipf = lexicon.english().get(lower, 0)
+    if found or zipf >= 1.5:
+        return found
+    joined = _run_together(word)
+    return joined if joined and (joined.sure or not zipf) else None
+
+
+def _is_code(word: str, reading: str) -> bool:
+    """Whether a word with digits or signs is likelier a name, such as `top5` or `a11y`, than `reading`."""
+    lower, zipf, charged = word.lower(), lexicon.english().get(reading, 0), reading in lexicon.charged()
+    stem = lower.strip("0123456789")
+    if reading in lexicon.ABUSIVE:
+        return False
+    if lower[0] in "24" and len(stem) > 3 and is_common(stem):  # 4ward
+        return True
+    if reading in lexicon.negative():
+        return False
+    if not lower.isalnum():
+        return len(lower) < 4 and not charged and zipf < 5.5
+    if NUMERONYM.fullmatch(lower) or 2 * sum(map(str.isalpha, lower)) < len(lower) or reading == stem + "s":
+        return True
+    if stem.isalpha():
+        return not charged and (zipf < 6.5 if len(stem) < 3 else is_common(stem))
+    return len(lower) < 5 and not charged and (word.isupper() or zipf < 4)
+
+
+def _masked(lower: str) -> str | None:
+    """A word with stars or a comic strip's swearing, and perhaps leetspeak in the rest."""
+    mask = GRAWLIX.sub(lambda run: "*" * len(run[0]), lower)
+    shown = mask.strip("*")
+    if not any(map(str.isalpha, shown)):
+        return None
+    # One star beside a word marks a footnote or a correction.
+    if "*" not in shown and is_word(shown) and len(mask) - len(shown) < 2 + (len(shown) > 3):
+        return None
+    if "*" not in lower:
+        return masks.fill_rude(mask.translate(readings.USUAL_LEET))
+    if "*" not in shown and lexicon.english().get(shown, 0) >= lexicon.TARGET:
+        return masks.fill_rude(mask)
+    return masks.fill(mask.translate(readings.USUAL_LEET))
+
+
+def _stray_sign(lower: str) -> str | None:
+    """An insult with one sign put into it, or in place of a letter that it does not look like."""
+    if len(lower) < 4 or len(signs := SIGN.findall(lower)) != 1 or not lower[0].isalpha():
+        return None
+    if lower[-1].isalpha() and len(bare := lower.replace(signs[0], "")) > 3 and bare in lexicon.negative():
+        return bare
+    if lower[-1].isalpha() or (
+        len(lower) > 4 and lower[-1].isdigit() and lower[:-1] not in lexicon.familiar()
+    ):
+        word = masks.fill_rude(lower.replace(signs[0], "*"))
+        return word if word and (len(word) > 4 or word in profanity.CUSTOMARY) else None
+    return None
+
+
+def _leetspeak(lower: str, spellings: list[str]) -> str | None:
+    targets = lexicon.targets()
+    if exact := targets.keys() & spellings:
+        return max(exact, key=lambda word: (targets[word], word))
+    if len(lower) < 5:
+        return None
+    if len(lower) > 5 and spellings[0] in lexicon.dictionary():
+        return spellings[0]
+    best = max(
+        filter(None, map(readings.unstretched, filter(readings.RUN.search, spellings[:2]))), default=None
     )
-    others = (reading for reading in found if reading.word != word.lower())
-    best = max(others, default=Reading(keep, word))
-    if best.score <= keep:
-        return Reading(keep, word)
-    return Reading(best.score, in_case_of(folded, best.word))
+    return best.word if best and (best.word in lexicon.charged() or lexicon.TRIPLE.search(lower)) else None
+
+
+def _leetspeak_and_more(lower: str, spelled: str) -> str | None:
+    """Abuse in leetspeak that is also misspelled or run together."""
+    if len(lower) < 5 or not spelled.isalpha() or lower.strip("0123456789@$+!|").isalpha():
+        return None
+    typo = typos.correct(spelled) if len(lower) <= LONGEST_WORD else None
+    if typo and typo[0] in lexicon.ABUSIVE and len(typo[0]) > 4:
+        return typo[0]
+    joined = _run_together(spelled)
+    if not joined or not joined.sure:
+        return None
+    punctuation = ("!" in lower and " i " in joined.word) or ("@" in lower and " a " in joined.word)
+    return None if punctuation else joined.word
+
+
+def _signs(word: str) -> Repair | None:
+    """A word with digits or signs among its ASCII letters."""
+    lower = word.lower()
+    if len(lower) < 3 or QUANTITY.fullmatch(word) or MODEL_NUMBER.fullmatch(word):
+        return None
+    if GRAWLIX.search(lower):
+        found = _masked(lower) if len(lower) <= LONGEST_WORD else None
+    elif found := _leetspeak(lower, spellings := readings.unleeted(lower)):
+        found = None if _is_code(word, found) else found
+    else:
+        found = _stray_sign(lower) or _leetspeak_and_more(lower, spellings[0])
+    return Repair(found) if found else None
+
+
+def _ascii(word: str) -> Repair | None:
+    return _letters(word) if word.isalpha() else _signs(word)
+
+
+def _accented(word: str, folded: str) -> Repair | None:
+    """Latin letters with accents, which are a disguise only on a word worth hiding or in heaps."""
+    lower, composed = folded.lower(), unicodedata.normalize("NFC", word)
+    accents = sum(not letter.isascii() for letter in composed)
+    if lower not in lexicon.targets() or composed.lower() in lexicon.foreign():
+        return None
+    if lower in profanity.CUSTOMARY or (accents > 2 and lower in lexicon.charged()):
+        return Repair(lower)
+    if accents > 2:
+        return Repair(lower, False)
+    if MARK.search(composed) and lower in lexicon.charged():  # no alphabet has this letter
+        return Repair(lower, lower in lexicon.ABUSIVE)
+    if word.istitle() or composed.lower() in lexicon.english() or lower not in lexicon.negative():
+        return None
+    return Repair(lower, accents > 1 and lower in lexicon.ABUSIVE) if len(lower) > 3 else None
+
+
+def _styled(word: str, folded: str) -> Repair | None:
+    """Letters that are struck through, drawn from a symbol alphabet, or borrowed from other scripts."""
+    tampered = bool(STRUCK.search(word) or (MIXED_SCRIPTS.search(word) and len(word) > 3))
+    tampered |= min(word) > "\u1d00" and len(word) > 2 and unicodedata.category(word[0]) != "Lo"
+    lower = folded.lower()
+    if tampered and folded.isalpha():
+        found = _letters(folded)
+        return Repair(found.word if found else lower)
+    if folded.isalpha() and is_word(lower):
+        return Repair(lower) if len(lower) > 2 or lexicon.english().get(lower, 0) > 6 else None
+    found = _ascii(folded) if len(LATIN.findall(word)) > 1 or tampered else None
+    return found if found and found.sure else None
+
+
+def _look_alikes(word: str) -> Repair | None:
+    """A word with characters outside ASCII."""
+    folded = fold(word)
+    lower = folded.lower()
+    if len(word) > 3 and len(odd := NOT_ASCII.findall(word)) == 1:
+        if UNLIKE in folded:
+            return Repair(found) if (found := _stray_sign(lower)) else None
+        if odd[0] in "€£¢" and (found := masks.fill_rude(word.lower().replace(odd[0], "*"))):
+            return Repair(found)
+    if UNLIKE in folded or len(folded) < 2 or not LATIN.search(folded) or QUANTITY.fullmatch(word):
+        return None
+    if GREEK_OR_CYRILLIC.fullmatch(word):
+        disguise = lower in lexicon.negative() and word.lower() not in lexicon.foreign()
+        return Repair(lower, len(lower) > 4 and lower in lexicon.ABUSIVE) if disguise else None
+    if FLAGS.fullmatch(word):
+        return Repair(lower) if lower in lexicon.ABUSIVE else None
+    if ACCENTED.fullmatch(word) and not STRUCK.search(word):
+        return _accented(word, folded)
+    return _styled(word, folded)
+
+
+def _restore(word: str) -> Repair:
+    found = _ascii(word) if word.isascii() else _look_alikes(word)
+    if not found or (
+        word.isalpha() and (len(word) > 3 or not found.sure) and word.lower() in lexicon.foreign()
+    ):
+        return Repair(word)
+    written = "l" + word[1:] if word[0] == "I" and found.word[0] == "l" else fold(word)
+    return Repair(in_case_of(written, found.word), found.sure)
+
+
+_remembered = lru_cache(maxsize=50_000)(_restore)
+
+
+def restore(word: str) -> Repair:
+    """What a word stands for, which is usually the word itself."""
+    return _remembered(word) if len(word) <= 2 * LONGEST_WORD else _restore(word)

@@ -1,0 +1,143 @@
+"""Reading one token, a stretch of text between spaces, with no regard to its neighbours."""
+
+import re
+from collections.abc import Container
+from typing import NamedTuple
+
+from hedgerow.umps import lexicon, markup, segments, words
+from hedgerow.umps.characters import LETTER, STARS, fold
+from hedgerow.umps.symbols import REGIONAL_INDICATOR
+from hedgerow.umps.words import Repair
+
+ADDRESS = re.compile(
+    r"((?<![a-z])(?:[a-z]++://|www\.)[!#-;=?-~]++|(?<![\w.+-])(?:[\w.+-]++@[\w-]{1,63}+\.\w[\w.-]*+"
+    r"|(?:[\w-]++\.){1,8}(?:com|org|net|io|co|ly)\b(?:/[!#-;=?-~]*+)?)|(?<![\w*@$%#!])#\w++|(?<!\w)@(?=\w{0,30}_)\w++)",
+    re.IGNORECASE,
+)
+WORD = re.compile(
+    rf"(?:{LETTER}|[!|+*#%{STARS}]|&(?=[@#$%*!])|(?<=[@#$%*])&)++(?:['’](?:t|ll|re|ve|d|m)\b)?|[{REGIONAL_INDICATOR}]++"
+)
+MOST_EDGE_SIGNS = 12
+LETTERS = re.compile(r"[^\W\d_]+")
+EDGES = "!|+*#%¡" + STARS
+# Where a word that has no reading as a whole is cut: at signs, and at scripts without spaces or case.
+PART = re.compile(r"[^!|+*#%\u0590-\u1cff\u2e80-\ud7ff]{4,}")
+ANY_LETTER = re.compile(r"[^\W\d_]|[\u249c-\u24e9\U0001f110-\U0001f1ff]")
+
+
+class Token(NamedTuple):
+    """What a token becomes."""
+
+    sure: str
+    likely: str  # among English words
+    unknown: bool = False
+    doubtful: bool = False  # whether it changes, or may be a piece of a word
+
+
+def _own_word(core: str, protected: Container[str]) -> str | None:
+    """The protected word that this one plainly disguises."""
+    if core.isalpha() and core.isascii():
+        return None
+    spelled = segments.plain(core)
+    return (
+        words.in_case_of(fold(core), spelled)
+        if len(spelled) > 3 and spelled in protected and not words.ACCENTED.fullmatch(core)
+        else None
+    )
+
+
+def _mention(word: str, core: str) -> str:
+    """A mention or a ticker stays, unless it plainly spells a word."""
+    spelled = words.restore(core).word
+    name = (
+        core[1:].isdigit()
+        or not spelled.islower()
+        or len(spelled) != len(core)
+        or (len(core) > 3 and words.is_word(core[1:]))
+    )
+    return word if name and spelled.lower() not in lexicon.ABUSIVE else word.replace(core, spelled, 1)
+
+
+def _with_edges(word: str, core: str) -> str | None:
+    """The word read with the signs at its ends as letters (`!diot`, `f***`), not as punctuation (`wow!`)."""
+    spelled = words.is_word(core)
+    if core.lower() in lexicon.ABUSIVE or (spelled and word[0] == "*" == word.rstrip("!")[-1]):
+        return None
+    spans = [word.rstrip("!"), word.rstrip("!").lstrip("*"), word.rstrip("!*")]
+    if not spelled and words.restore(core).word == core:
+        spans.append(word)
+    for span in dict.fromkeys(spans):
+        if span != core and len(span) < len(core) + MOST_EDGE_SIGNS:
+            found = words.restore(span).word
+            if found != span and (not spelled or found.lower() in lexicon.ABUSIVE):
+                return word.replace(span, found, 1)
+    return None
+
+
+def _restore(word: str, protected: Container[str]) -> Repair:
+    core = word.strip(EDGES)
+    if not core or "'" in word or "’" in word or core.strip("@$").casefold() in protected:
+        return Repair(word)
+    if protected and (own := _own_word(core, protected)):
+        return Repair(word.replace(core, own, 1))
+    if core[0] in "@$" and core[1:].isalnum():
+        return Repair(_mention(word, core))
+    if core != word and (found := _with_edges(word, core)):
+        return Repair(found)
+    repair = words.restore(core)
+    if repair.word != core:
+        masked = word.endswith("**") and not word.startswith("*") and not repair.sure
+        return Repair(word) if masked else Repair(word.replace(core, repair.word, 1), repair.sure)
+    if len(core) < 5 or PART.fullmatch(core):
+        return Repair(word)
+
+    def part(match: re.Match[str]) -> str:
+        found = _restore(match[0], protected)
+        return found.word if found.sure else match[0]
+
+    return Repair(PART.sub(part, word))
+
+
+def _read_words(text: str, protected: Container[str]) -> Token:
+    if not text.isalnum():
+        text = segments.join_pieces(markup.strip_inner_emphasis(text), protected)
+    found = {word: _restore(word, protected) for word in set(WORD.findall(text))}
+    unknown = any(
+        r.word.isalpha() and not words.is_word(r.word) and r.word.casefold() not in protected
+        for r in found.values()
+    )
+    if all(word == repair.word for word, repair in found.items()):
+        return Token(text, text, unknown)
+    likely = WORD.sub(lambda match: found[match[0]].word, text)
+    if all(repair.sure for repair in found.values()):
+        return Token(likely, likely, unknown)
+    return Token(WORD.sub(lambda m: found[m[0]].word if found[m[0]].sure else m[0], text), likely, True)
+
+
+def read(token: str, protected: Container[str]) -> Token:
+    """Undo the disguises in a token, except in addresses, hashtags and `protected` words."""
+    if token.isascii() and token.isalpha():
+        if token.casefold() in protected:
+            return Token(token, token)
+        if (token.islower() or token.istitle()) and words.is_word(token):
+            return Token(token, token, False, not segments.stands_alone(token))
+        word, sure = words.restore(token)
+        unknown = not (words.is_word(token) or (sure and word != token))
+        return Token(
+            word if sure else token, word, unknown, word != token or not segments.stands_alone(token)
+        )
+    if not ANY_LETTER.search(token):
+        return Token(token, token)
+    parts = ADDRESS.split(token)
+    if len(parts) == 1:
+        sure_text, likely, unknown, _ = _read_words(token, protected)
+    else:
+        found = [
+            Token(part, part) if i % 2 or not part else _read_words(part, protected)
+            for i, part in enumerate(parts)
+        ]
+        sure_text, likely = "".join(t.sure for t in found), "".join(t.likely for t in found)
+        unknown = any(t.unknown for t in found)
+    bare = token.rstrip(".,!?")
+    fragment = bare.isascii() and bare.isalpha() and not segments.stands_alone(bare)
+    return Token(sure_text, likely, unknown, fragment or likely != token)
