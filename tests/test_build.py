@@ -12,17 +12,21 @@ from conftest import HEDGEROW, reviews, run, save_base, write_csv
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import hedgerow
+from hedgerow.cluster import workspace
+from hedgerow.config import DataConfig
+from hedgerow.data.labelled import read_labelled
+from hedgerow.pipeline.origin import find_origin
 
 
 def test_a_default_build_ships_three_cut_versions_within_max_drop(built, manifest):
     bundle, result = built
-    rates = [version["rate"] for version in manifest["versions"]]
+    rates = [version.rate for version in manifest.versions]
     assert len(set(rates)) == 3 and min(rates) >= 30
-    assert manifest["together"]["drop"] <= 1 and manifest["together"]["accuracy"] > 0.95
-    assert manifest["flag"] == ["bad"]
-    for version in manifest["versions"]:
-        onnx.checker.check_model(bundle / f"{version['name']}.onnx")
-        assert version["zeros"] > 0.15 and f"{version['rate']}%" in result.stdout
+    assert manifest.together.drop <= 1 and manifest.together.accuracy > 0.95
+    assert manifest.flag == ("bad",)
+    for version in manifest.versions:
+        onnx.checker.check_model(bundle / f"{version.name}.onnx")
+        assert version.zeros > 0.15 and f"{version.rate}%" in result.stdout
     assert "dense" in result.stdout and "Trial at" in result.stderr
     assert "tensorboard --logdir" in result.stderr and "http://127.0.0.1:" in result.stderr
 
@@ -30,6 +34,28 @@ def test_a_default_build_ships_three_cut_versions_within_max_drop(built, manifes
 def test_a_bundle_holds_no_pickle_and_no_path_of_its_builder(bundle, base):
     assert {file.suffix for file in bundle.iterdir()} == {".json", ".onnx", ".bin", ".md", ".png"}
     assert not any(str(base.parent).encode() in file.read_bytes() for file in bundle.iterdir())
+
+
+def test_the_work_folder_holds_no_pickle_and_every_raw_text(bundle, data):
+    files = [file for file in bundle.with_name("bundle.work").rglob("*") if file.is_file()]
+    assert not [file for file in files if file.suffix == ".pkl" or file.read_bytes().startswith(b"\x80")]
+    corpus = find_origin(hedgerow.load(bundle).bundle).corpus
+    assert sorted((corpus.train + corpus.validation).texts) == sorted(read_labelled(data, DataConfig()).texts)
+
+
+def test_a_checkpoint_of_other_code_is_not_picked_up(monkeypatch):
+    before = workspace.fingerprint("inputs")
+    monkeypatch.setattr(workspace, "_code_version", lambda: "the next release")
+    assert workspace.fingerprint("inputs") != before
+
+
+def test_a_full_disk_gets_one_sentence_and_leaves_no_half_checkpoint(tmp_path):
+    with workspace.workspace(tmp_path / "out") as work:
+        (draft := work.folder / "rung.tmp").mkdir()
+        (draft / "weights").symlink_to("/dev/full")
+        with pytest.raises(hedgerow.UserError, match="cannot write .*No space left"):
+            work.save("rung", {"weights": b"0" * 10_000})
+        assert not work.has("rung") and not draft.exists()
 
 
 def test_trials_report_to_tensorboard(bundle):
@@ -67,30 +93,31 @@ def test_an_interrupted_gpt2_build_leaves_the_old_bundle_and_resumes(bundle, tmp
 
     hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
     first = psutil.Popen(command, stderr=subprocess.DEVNULL, preexec_fn=hear_ctrl_c)
-    family = follow(first, lambda: any(work.glob("rung-*.pkl")))
+    family = follow(first, lambda: any(work.glob("rung-" + "?" * 16)))
     first.send_signal(signal.SIGINT)
     assert first.wait(60) == 130 and len(family) > 5 and not left_behind(family)
     assert hedgerow.load(out).bundle.name == old
-    saved = {path: path.stat().st_mtime_ns for path in work.glob("*.pkl")}
+    saved = {path: path.stat().st_mtime_ns for path in work.glob("*-" + "?" * 16 + "/*")}
 
     with (tmp_path / "report.json").open("w") as report:
         second = psutil.Popen(command, stdout=report)
         assert not left_behind(follow(second, lambda: False)) and second.wait() == 0
-    assert saved == {path: path.stat().st_mtime_ns for path in saved}
+    assert saved and saved == {path: path.stat().st_mtime_ns for path in saved}
     versions = json.loads((tmp_path / "report.json").read_text())["versions"]
     assert [version["rate"] for version in versions] == [30, 30, 50]
     assert all(min(version["recall"]) >= 0.5 for version in versions)
     assert hedgerow.load(out).bundle.settings.protected == ["l0ser"]
 
 
+@pytest.mark.slow
 def test_a_plain_build_has_no_defence_and_keeps_a_classifiers_label_names(data, unseen, tmp_path):
     base = save_base(tmp_path / "base", "distilbert", classifier=True)
     hedgerow.build(data, out=tmp_path / "plain", base=base, plain=True, validation=unseen)
     classifier = hedgerow.load(tmp_path / "plain")
-    assert classifier.read.clean("t3rrible") == "t3rrible" and classifier.labels == ("Good", "Bad")
-    first, *rest = classifier.predict(["the plot was terrible"] * 20)
+    assert classifier.bundle.umps() is None and classifier.labels == ("Good", "Bad")
+    first, *rest = classifier.predict(["the plot was terrible" + " " * n for n in range(20)])
     assert first.label == "Bad" and all(p.scores == pytest.approx(first.scores, abs=1e-5) for p in rest)
-    assert classifier.bundle.manifest["together"]["validation_texts"] == 120
+    assert classifier.bundle.manifest.together.validation_texts == 120
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,7 @@ def test_the_cluster_files_fit_their_schemas():
     assert ServeDeploySchema(**read("serve/config.yaml")).http_options.host == "127.0.0.1"
 
 
+@pytest.mark.slow
 def test_a_worker_that_cannot_see_the_drivers_disk_does_the_whole_build(network, give_data):
     head, worker = network.ray_node(cpus=0), network.ray_node(cpus=1)
     give_data(head)
@@ -100,18 +101,19 @@ def test_a_worker_that_cannot_see_the_drivers_disk_does_the_whole_build(network,
 
 
 @pytest.mark.cluster
-def test_the_swarm_spreads_over_the_nodes_and_gives_the_same_result(network, dense):
+def test_the_swarm_spreads_over_the_nodes_and_gives_the_same_result(network, teacher):
 
     head, *_ = (network.ray_node(cpus=1) for _ in range(4))
-    plan = Round(50, dense.model.block_weights // 2, 0.2, SwarmConfig(), 0)
-    choices, fitness = prepare_search(dense.model, dense.task, plan)
+    plan = Round(50, teacher.model.block_weights // 2, 0.2, SwarmConfig(), 0)
+    choices, fitness = prepare_search(teacher.model, teacher.data, plan)
     (head.disk / "fitness").write_bytes(pickle.dumps((choices.dimensions, fitness)))
     (head.disk / "swarm.py").write_text(SWARM)
     head.run("python swarm.py")
     here, there, nodes, (first, *later) = pickle.loads((head.disk / "result").read_bytes())
     assert (here[0] == there[0]).all() and here[1] == there[1]
     assert len(set(nodes) - {None}) == 4
-    assert 2**24 < first < 4 * 2**24 and max(later) < 2**20  # the 16 MB reach each other node once
+    # Each of the three other nodes gets the 16 MB once, from the head or from a node that already has them.
+    assert 3 * 2**24 < first < 3.5 * 2**24 and max(later) < 2**20
     print(f"Bytes through the head for each iteration, with Ray's own: {sorted(later)[len(later) // 2]}")
 
 
@@ -124,7 +126,7 @@ def test_a_build_outlives_an_actor_a_node_and_its_driver(network, give_data):
 
     def rungs():
         assert driver.poll() is None
-        return len(list(work.glob("rung-*.pkl")))
+        return len(list(work.glob("rung-" + "?" * 16)))
 
     wait_until(lambda: small.processes("SubpopulationHost."))[0].kill()
     wait_until(lambda: rungs() == 1)
@@ -132,7 +134,7 @@ def test_a_build_outlives_an_actor_a_node_and_its_driver(network, give_data):
     wait_until(lambda: rungs() == 2, 300)
     driver.children()[0].kill()
     driver.wait(60)
-    saved = {path: path.stat().st_mtime_ns for path in work.glob("*.pkl")}
+    saved = {path: path.stat().st_mtime_ns for path in work.glob("*-" + "?" * 16 + "/*")}
     assert not (head.disk / "bundle").exists() and "Resuming" in head.run(command)
     assert labels_well(head) and saved == {path: path.stat().st_mtime_ns for path in saved}
 

@@ -9,23 +9,22 @@ import hedgerow
 from hedgerow.compression.compensating import compensated, input_grams
 from hedgerow.compression.rounds import Round, compress_round, prepare_search
 from hedgerow.compression.zeroing import zero_smallest
-from hedgerow.metrics import log_loss
+from hedgerow.decision import SingleLabel
 from hedgerow.swarm.search import SwarmConfig, in_process, minimise
 from hedgerow.training.fitting import fit
 from hedgerow.training.judging import QualityCheck, whole_text_logits
-from hedgerow.training.objective import attack
 
 SWARM = SwarmConfig(3, 3, segments=2, spread=0.4)
 
 
 @pytest.fixture(scope="module")
-def plan(dense):
-    return Round(60, int(0.4 * dense.model.block_weights), 0.3, SWARM, 40)
+def plan(teacher):
+    return Round(60, int(0.4 * teacher.model.block_weights), 0.3, SWARM, 40)
 
 
 @pytest.fixture(scope="module")
-def search(dense, plan):
-    return prepare_search(dense.model, dense.task, plan)
+def search(teacher, plan):
+    return prepare_search(teacher.model, teacher.data, plan)
 
 
 @pytest.fixture(scope="module")
@@ -47,30 +46,32 @@ def test_every_particle_meets_the_rate_and_the_sparsity_in_its_own_way(cut, plan
     assert len(shapes) > 3
 
 
-def test_the_swarm_improves_on_greedy_and_decides_the_cut(dense, search, plan):
+def test_the_swarm_improves_on_greedy_and_decides_the_cut(teacher, search, plan):
     cut, fitness = search
     greedy = np.zeros(cut.dimensions)
     best, loss = minimise(in_process(fitness), greedy, SWARM)
     assert loss < fitness(greedy, range(2))
-    rung = compress_round(dense.model, dense.task, plan, in_process)
+    rung = compress_round(teacher.model, teacher.data, plan, in_process)
     assert [sublayer.width for sublayer in rung.model.sublayers] == cut.widths(best)
-    assert (rung.logits.argmax(1) == dense.task.validation.classes).mean() > 0.9
+    assert (rung.logits.argmax(1) == teacher.data.validation.classes).mean() > 0.9
 
 
-def test_zeros_stay_frozen_while_the_rest_retrains(dense, cut):
+def test_zeros_stay_frozen_while_the_rest_retrains(teacher, cut):
     model = cut.apply(np.zeros(cut.dimensions))
     before = copy.deepcopy(model)
-    fit(model, dense.task, dense.task.train, 5, "test", seed=0)
+    fit(model, teacher.data, teacher.data.train, 5, "test", seed=0)
     assert torch.equal(zeros(model), zeros(before))
     assert not torch.equal(model.matrices[0], before.matrices[0])
-    assert torch.equal(model.token_embeddings, dense.model.token_embeddings)
+    assert torch.equal(model.token_embeddings, teacher.model.token_embeddings)
 
 
-def test_spliced_texts_are_new_and_carry_the_dense_models_outputs(dense):
-    spliced, real = dense.task.spliced, dense.task.train.texts
+def test_spliced_texts_are_new_and_carry_the_dense_models_outputs(teacher):
+    spliced, real = teacher.data.spliced, teacher.data.train.texts
     assert len(set(spliced.texts) - set(real)) > 0.8 * len(spliced) > len(real)
     np.testing.assert_allclose(
-        spliced.teacher_logits[:50], whole_text_logits(dense.model, dense.task, spliced.texts[:50]), atol=0.2
+        spliced.teacher_logits[:50],
+        whole_text_logits(teacher.model, teacher.data, spliced.texts[:50]),
+        atol=0.2,
     )
 
 
@@ -80,33 +81,27 @@ def test_the_weights_nearest_zero_go_by_sign():
     assert weight.tolist() == [0, 0, 3, 4, 0, -2, -3, -4]
 
 
-def test_the_training_adversary_hurts_the_model(dense):
-    examples = dense.task.validation.take(np.argsort([len(text) for text in dense.task.validation.texts]))
-    edited = attack(dense.model, dense.task, examples).texts
-    clean, attacked = (
-        whole_text_logits(dense.model, dense.task, texts) for texts in (examples.texts, edited)
-    )
-    assert log_loss(examples.classes, attacked) > 3 * log_loss(examples.classes, clean)
+ONE_HOT = np.eye(2, dtype=bool)
 
 
-def test_a_version_that_misses_rare_positives_fails_the_gate_despite_its_accuracy():
-    truth = (np.arange(1000) < 30).astype(int)
-    gate = QualityCheck(truth, 4.0 * np.eye(2)[truth], max_drop=100)
-    assert gate.hopeless(np.zeros_like(truth))
-    assert not gate.keeps_recall((np.arange(1000) < 24).astype(int))
-    assert gate.keeps_recall((np.arange(1000) < 28).astype(int))
+def test_a_version_that_misses_rare_positives_fails_the_check_despite_its_accuracy():
+    def first(count):
+        return ONE_HOT[(np.arange(1000) < count).astype(int)]
+
+    check = QualityCheck(SingleLabel(), 1.0 * first(30), 4.0 * first(30), max_drop=100)
+    assert check.hopeless(first(0)) and not check.keeps_recall(first(24)) and check.keeps_recall(first(28))
 
 
-def test_a_version_that_is_only_lucky_on_the_validation_labels_fails_the_gate():
+def test_a_version_that_is_only_lucky_on_the_validation_labels_fails_the_check():
     rng = np.random.default_rng(0)
     odds = rng.normal(0, 3, 2000)
-    truth = (rng.logistic(size=2000) < odds).astype(int)
-    gate = QualityCheck(truth, np.stack([0 * odds, odds], 1), max_drop=1)
-    lucky = gate.dense.copy()
-    for kind in (gate.dense == truth, gate.dense != truth):  # it breaks as many verdicts as it mends
-        lucky[np.flatnonzero(kind)[:80]] ^= 1
-    assert abs(gate.drop(lucky)) < 0.1 and gate.cautious_drop(lucky) > 3
-    assert gate.cautious_drop(gate.dense) == 0
+    truth = ONE_HOT[(rng.logistic(size=2000) < odds).astype(int)]
+    check = QualityCheck(SingleLabel(), 1.0 * truth, np.stack([0 * odds, odds], 1), max_drop=1)
+    lucky, right = check.dense.copy(), (check.dense == truth).all(1)
+    for kind in (right, ~right):  # it breaks as many verdicts as it mends
+        lucky[np.flatnonzero(kind)[:80]] ^= True
+    assert abs(check.drop(lucky)) < 0.1 and check.cautious_drop(lucky) > 3
+    assert check.cautious_drop(check.dense) == 0
 
 
 def test_compensated_zeros_keep_a_layers_outputs_better_than_the_smallest_weights_do():

@@ -10,13 +10,14 @@ from conftest import CONFIGS, reviews, save_base
 
 from hedgerow.compression.cutting import Cut
 from hedgerow.compression.ranking import rank
+from hedgerow.decision import Calibration, SingleLabel
 from hedgerow.export import parity, weights
 from hedgerow.export.exporter import embeddings_file, export, measure_ranges
 from hedgerow.runtime.floating import float_model
 from hedgerow.runtime.routing import gumbel_noise
 from hedgerow.runtime.tokens import first_windows, tokenize
 from hedgerow.runtime.version import Version
-from hedgerow.training.examples import infer
+from hedgerow.training.examples import Examples, infer
 from hedgerow.training.families import load_base
 from hedgerow.training.heads import Heads
 
@@ -30,8 +31,11 @@ def folder(request, tmp_path_factory):
 
 def exported(model, heads, ids, folder, int8=True):
     (folder / "embeddings.bin").write_bytes(embeddings_file(model))
-    (folder / "model.onnx").write_bytes(export(model, heads, measure_ranges(model, ids) if int8 else {}))
-    return folder / "model.onnx"
+    (path := folder / "model.onnx").write_bytes(
+        export(model, heads, measure_ranges(model, ids) if int8 else {})
+    )
+    onnx.checker.check_model(path)
+    return Version(path.read_bytes(), embeddings_file(model))
 
 
 def test_our_transformer_gives_the_logits_of_the_original(folder):
@@ -51,21 +55,22 @@ def test_a_cut_model_exports_faithfully_noise_included(folder, kept, tmp_path):
     )
     model, ids = cut.apply(np.zeros(cut.dimensions)), first_windows(base.tokenizer, TEXTS)
     heads, noise = Heads(model.classifier), gumbel_noise(len(ids), np.random.default_rng(0), 2)
+    heads.calibration = Calibration(0.9, (0.5, -0.5))
     for layer in heads.layers:
         layer.weight.data += 0.1 * torch.randn_like(layer.weight)
     expected = heads(torch.tensor(infer(model, ids, exact=True)[0]), torch.tensor(noise)).detach().numpy()
     assert np.abs(expected[:, 0] - expected[:, 1]).max() > 0.1
     for int8, tolerance in ((False, 0.02), (True, 0.04)):
-        onnx.checker.check_model(path := exported(model, heads, ids, tmp_path, int8))
-        assert np.abs(Version(path).logits([[row] for row in ids], noise) - expected).mean() < tolerance
+        version = exported(model, heads, ids, tmp_path, int8)
+        assert np.abs(version.logits(ids, noise) - expected).mean() < tolerance
 
 
 def test_a_text_scores_the_same_alone_and_in_a_batch(folder, tmp_path):
     base = load_base(str(folder))
-    version = Version(
-        exported(base.model, Heads(base.model.classifier), first_windows(base.tokenizer, TEXTS), tmp_path)
+    version = exported(
+        base.model, Heads(base.model.classifier), first_windows(base.tokenizer, TEXTS), tmp_path
     )
-    texts = tokenize(base.tokenizer, [*TEXTS, "", "awful", "the plot " * 20])
+    texts = first_windows(base.tokenizer, [*TEXTS, "", "awful", "the plot " * 20])
     noise = gumbel_noise(len(texts), np.random.default_rng(0))
     alone = np.concatenate([version.logits([text], noise[[n]]) for n, text in enumerate(texts)])
     np.testing.assert_allclose(version.logits(texts, noise), alone, atol=1e-4)
@@ -74,8 +79,8 @@ def test_a_text_scores_the_same_alone_and_in_a_batch(folder, tmp_path):
 def test_the_float_export_gives_the_int8_logits_with_standard_operators_alone(folder, tmp_path):
     base = load_base(str(folder))
     ids, noise = first_windows(base.tokenizer, TEXTS), gumbel_noise(len(TEXTS), np.random.default_rng(0))
-    version = Version(path := exported(base.model, Heads(base.model.classifier), ids, tmp_path))
-    expected, floating = version.run(ids, noise), float_model(path)
+    version = exported(base.model, Heads(base.model.classifier), ids, tmp_path)
+    expected, floating = version.run(ids, noise), float_model(tmp_path / "model.onnx")
     assert not any(node.domain for node in onnx.load_from_string(floating).graph.node)
     version.session = onnxruntime.InferenceSession(floating, providers=["CPUExecutionProvider"])
     assert np.abs(version.run(ids, noise) - expected).mean() < 2e-3
@@ -93,25 +98,25 @@ def test_sparse_weights_are_smaller_and_load_as_they_were():
     np.testing.assert_array_equal(onnxruntime.InferenceSession(file).run(None, feed)[0][0], matrix)
 
 
-def test_a_file_that_quantising_has_broken_is_not_shipped(dense, monkeypatch):
-    model, task = dense.model, dense.task
+def test_a_file_that_quantising_has_broken_is_not_shipped(teacher, monkeypatch):
+    model, data = teacher.model, teacher.data
     texts, ids = (
-        tokenize(task.tokenizer, task.validation.texts),
-        first_windows(task.tokenizer, task.train.texts),
+        tokenize(data.tokenizer, data.validation.texts),
+        first_windows(data.tokenizer, data.train.texts),
     )
 
     def check(expected):
-        return parity.checked_export(model, Heads(model.classifier), ids, texts, expected, ())
+        return parity.checked_export(model, Heads(model.classifier), data.rule, ids, texts, expected)
 
-    assert check(dense.logits).precision == "int8"
+    assert check(teacher.logits).precision == "int8"
     tiny = np.full(1, 1e-4, np.float32)
     monkeypatch.setattr(
         parity,
         "measure_ranges",
         lambda *given: dict.fromkeys(measure_ranges(*given), weights.ActivationRange(-tiny, tiny)),
     )
-    assert check(dense.logits).precision == "float"
-    assert check(-dense.logits) is None
+    assert check(teacher.logits).precision == "float"
+    assert check(-teacher.logits) is None
 
 
 def test_heads_do_not_learn_the_class_mix_of_their_sample():
@@ -124,5 +129,5 @@ def test_heads_do_not_learn_the_class_mix_of_their_sample():
         classifier.bias.copy_(torch.tensor([0, -3]))
     heads = Heads(classifier)
     before = heads.noiseless_logits(features).argmax(1).mean()
-    heads.learn(features, classes, seed=0)
+    heads.learn(SingleLabel(), features, Examples([""] * 4000, np.eye(2, dtype=np.float32)[classes]), seed=0)
     assert heads.noiseless_logits(features).argmax(1).mean() == pytest.approx(before, abs=0.05)

@@ -1,25 +1,24 @@
 """Bases and modules that users bring."""
 
 import json
-import shutil
-from collections import Counter
 
 import numpy as np
 import onnx
 import pytest
 import torch
 import transformers
-from conftest import ENCODER, FILLER, GOOD, SIZES, reviews, run, save_base, write_csv
+from conftest import ENCODER, FILLER, SIZES, reviews, save_base, write_csv
 from torch import nn
 
 import hedgerow
 from hedgerow.compression.rounds import Round, compress_round
 from hedgerow.config import BuildConfig
+from hedgerow.pipeline.origin import find_origin
 from hedgerow.pipeline.preparing import prepare
 from hedgerow.swarm.search import SwarmConfig, in_process
 from hedgerow.training.examples import infer
 from hedgerow.training.families import load_base
-from hedgerow.training.teacher import train_teacher
+from hedgerow.training.teacher import TeacherPlan, train_teacher
 from hedgerow.tune.trial import Trial, run_trial
 
 
@@ -29,11 +28,12 @@ def other_base(folder, config, kind=transformers.AutoModel):
     return str(folder)
 
 
-def dense_from(tmp_path, base, rows, steps=60):
-    model, task, _ = prepare(write_csv(tmp_path / "data.csv", rows), BuildConfig(str(base)))
-    return train_teacher(model, task, steps, steps - 5, 600)
+def teacher_from(tmp_path, base, rows, steps=60):
+    prepared = prepare(write_csv(tmp_path / "data.csv", rows), BuildConfig(str(base)))
+    return train_teacher(prepared.model, prepared.data, TeacherPlan(steps, steps - 5, 600))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "config",
     [
@@ -52,11 +52,11 @@ def test_an_unknown_architecture_is_zeroed_and_exported_and_says_so(config, tmp_
     np.testing.assert_allclose(infer(load_base(base).model, ids, exact=True)[1], expected, atol=1e-5)
     assert "zeroed, not cut" in capsys.readouterr().err
 
-    dense = dense_from(tmp_path, base, reviews(300), steps=120)
-    rung = compress_round(dense.model, dense.task, Round(50, 0, 0, SwarmConfig(2, 1, 1), 25), in_process)
-    candidate = run_trial(rung.model, dense.task, [], Trial(50, 0, 4), lambda _: True)
+    teacher = teacher_from(tmp_path, base, reviews(300), steps=120)
+    rung = compress_round(teacher.model, teacher.data, Round(50, 0, 0, SwarmConfig(2, 1, 1), 25), in_process)
+    candidate = run_trial(rung.model, teacher.data, [], Trial(50, 0, 4), lambda _: True)
     assert candidate.zeros == pytest.approx(0.5, abs=0.03)
-    assert (candidate.verdicts == dense.task.validation.classes).mean() > 0.9
+    assert (candidate.verdicts == teacher.data.validation.truth).all(1).mean() > 0.9
     assert b"site-packages" not in candidate.exported.file
     assert {i.name for i in onnx.load_from_string(candidate.exported.file).graph.input} >= {
         "input_ids",
@@ -82,11 +82,12 @@ def test_a_multilingual_family_learns_another_language(tmp_path):
     for english, word in russian.items():
         tokenizer.write_text(tokenizer.read_text("utf-8").replace(f'"{english}"', f'"{word}"'), "utf-8")
         rows = [(text.replace(english, word), label) for text, label in rows]
-    dense = dense_from(tmp_path, base, rows)
-    own = [n for n, text in enumerate(dense.task.validation.texts) if "ый" in text]
-    assert len(own) > 4 and (dense.logits.argmax(1) == dense.task.validation.classes)[own].all()
+    teacher = teacher_from(tmp_path, base, rows)
+    own = [n for n, text in enumerate(teacher.data.validation.texts) if "ый" in text]
+    assert len(own) > 4 and (teacher.logits.argmax(1) == teacher.data.validation.classes)[own].all()
 
 
+@pytest.mark.slow
 def test_77_unequal_classes_one_of_two_rows(tmp_path, base):
     rng, pairs = np.random.default_rng(0), [(a, b) for a in FILLER[:7] for b in FILLER[7:] + ["awful"]]
     sizes = [2, 200, *[16] * 75]
@@ -96,48 +97,38 @@ def test_77_unequal_classes_one_of_two_rows(tmp_path, base):
         for n, (pair, size) in enumerate(zip(pairs, sizes, strict=True))
         for _ in range(size)
     ]
-    dense = dense_from(tmp_path, base, rows, steps=400)
-    candidate = run_trial(dense.model, dense.task, [], Trial(0, 0, 2), lambda _: True)
-    assert len(set(dense.task.train.classes)) == 77
-    assert (candidate.verdicts == dense.task.validation.classes).mean() > 0.8
+    teacher = teacher_from(tmp_path, base, rows, steps=400)
+    candidate = run_trial(teacher.model, teacher.data, [], Trial(0, 0, 2), lambda _: True)
+    assert len(set(teacher.data.train.classes)) == 77
+    assert (candidate.verdicts == teacher.data.validation.truth).all(1).mean() > 0.8
 
 
+def test_a_base_that_padding_would_mislead_is_refused_in_one_sentence(tmp_path, data):
+    base = other_base(
+        tmp_path / "base", transformers.XLNetConfig(d_model=32, n_layer=1, n_head=2, d_inner=32, **SIZES)
+    )
+    assert load_base(base).longest == 512  # its own limit is -1
+    with pytest.raises(hedgerow.UserError, match="padded on the right"):
+        hedgerow.build(data, out=tmp_path / "out", base=base)
+
+
+@pytest.mark.slow
 def test_a_hot_fix_leaves_the_base_frozen_and_here_it_has_no_structured_support(tmp_path, data, base):
-    from hedgerow.cluster.workspace import Workspace
-    from hedgerow.pipeline.origin import origin_name
-
     with pytest.raises(hedgerow.UserError, match="already a classifier"):
         hedgerow.build(data, out=tmp_path / "out", base=base, hot_fix=True)
     config = transformers.ElectraConfig(id2label={0: "GOOD", 1: "BAD"}, **ENCODER, **SIZES)
     tuned = other_base(tmp_path / "base", config, transformers.AutoModelForSequenceClassification)
-    dense = dense_from(tmp_path, tuned, reviews(300))
-    source = dense.model.source
-    source.get_input_embeddings().weight = nn.Parameter(dense.model.token_embeddings)
-    source.get_submodule(dense.model.last).load_state_dict(dense.model.classifier.state_dict())
-    source.save_pretrained(tuned)
+    model = teacher_from(tmp_path, tuned, reviews(300)).model
+    model.source.get_input_embeddings().weight = nn.Parameter(model.token_embeddings)
+    model.source.get_submodule(model.last).load_state_dict(model.classifier.state_dict())
+    model.source.save_pretrained(tuned)
 
-    bundle = hedgerow.build(data, out=tmp_path / "out", base=tuned, hot_fix=True)
-    shipped = Workspace(tmp_path / "out.work").load(origin_name(bundle)).versions[0].model
+    [shipped] = find_origin(hedgerow.build(data, out=tmp_path / "out", base=tuned, hot_fix=True)).versions
     assert all(map(torch.equal, shipped.matrices, load_base(tuned).model.matrices))
-    predictions = hedgerow.load(tmp_path / "out").predict(["the film was t3rrible"] * 8)
-    assert {p.label for p in predictions} == {"BAD"} and len({p.scores["BAD"] for p in predictions}) > 1
-
-
-def test_from_learns_a_new_trick_and_reports_on_the_old_rows(bundle, unseen, tmp_path):
-    plain = [" ".join(word for word in text.split() if word not in GOOD) for text, _ in reviews(80, 0, 5)]
-    coded = [f"{text} cast cast cast" for text in plain]
-    [(missed, _)] = Counter(p.label for p in hedgerow.load(bundle).predict(coded)).most_common(1)
-    meant = "good" if missed == "bad" else "bad"
-    new, probe = write_csv(tmp_path / "new.csv", [(text, meant) for text in coded[:60]]), coded[60:]
-    with pytest.raises(hedgerow.UserError, match="needs the work folder"):
-        hedgerow.build(new, out=tmp_path / "out", from_bundle=shutil.copytree(bundle, tmp_path / "moved"))
-    result = run("build", new, "--from", bundle, "--out", tmp_path / "out")
-    assert result.returncode == 0 and "got worse" in result.stdout, result.stderr
-    before, after = (
-        sum(p.label == meant for p in hedgerow.load(b).predict(probe)) for b in (bundle, tmp_path / "out")
+    predictions = hedgerow.load(tmp_path / "out").predict(
+        ["the film was t3rrible" + " " * n for n in range(8)]
     )
-    assert after > before + 5
-    assert json.loads(run("evaluate", tmp_path / "out", unseen, "--json").stdout)["accuracy"] > 0.85
+    assert {p.label for p in predictions} == {"BAD"} and len({p.scores["BAD"] for p in predictions}) > 1
 
 
 class Lstm(nn.Module):

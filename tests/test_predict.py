@@ -1,19 +1,31 @@
 import csv
 import io
 import json
+import random
 import shutil
 import subprocess
 import sys
 
+import hosts
+import pandas
+import pyarrow as pa
 import pytest
-from conftest import run
+from conftest import BAD, FILLER, GOOD, RELEASED, run, write_csv
 
 import hedgerow
+from hedgerow.runtime import bundle as bundles
+from hedgerow.runtime.floating import float_model
 
 
 @pytest.fixture
 def copy(bundle, tmp_path):
     return shutil.copytree(bundle, tmp_path / "copy")
+
+
+@pytest.fixture
+def pinned(tmp_path):
+    """A copy of a bundle that needs no build."""
+    return shutil.copytree(RELEASED / "format-1", tmp_path / "pinned")
 
 
 def test_loading_needs_neither_torch_nor_ray(bundle):
@@ -23,12 +35,79 @@ print(*{{"torch", "transformers", "ray"}} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["bad"]
 
 
-def test_each_call_draws_afresh_and_the_label_stays(bundle):
-    classifier = hedgerow.load(bundle)
-    first, second = (classifier.predict(["the plot was a w f u l"] * 60) for _ in range(2))
-    assert {p.version for p in first} == {"v1", "v2", "v3"} and {p.label for p in first + second} == {"bad"}
-    assert [p.version for p in first] != [p.version for p in second]
-    assert sum(first[0].scores.values()) == pytest.approx(1)
+def test_the_same_text_gets_the_same_answer_in_any_batch_copy_and_interface(bundle, copy, unseen):
+    rows = list(csv.DictReader(io.StringIO(run("predict", bundle, unseen).stdout)))
+    texts, classifier = [row["text"] for row in rows], hedgerow.load(copy)
+    together, alone = classifier.predict(texts), [classifier.predict([text])[0] for text in texts]
+    assert {p.version for p in together} == {"v1", "v2", "v3"}
+    assert [(p.version, p.labels) for p in alone] == [(p.version, [p.label]) for p in together]
+    for found in (alone, together):
+        assert [p.scores["bad"] for p in found] == pytest.approx(
+            [float(r["score_bad"]) for r in rows], abs=1e-5
+        )
+    assert sum(together[0].scores.values()) == pytest.approx(1)
+
+
+def test_a_seed_an_edit_or_the_random_policy_draws_again(pinned):
+    def versions(texts, **seed):
+        return [p.version for p in hedgerow.load(pinned).predict(texts, **seed)]
+
+    same, edited = ["an awful plot"] * 40, ["an awful plot" + "." * n for n in range(40)]
+    assert len(set(versions(same))) == 1 and len(set(versions(edited))) == 3
+    assert (
+        versions(edited, seed=1) == versions(edited, seed=1) != versions(edited) == versions(edited, seed=0)
+    )
+    (pinned / "settings.json").write_text('{"policy": "random"}')
+    assert versions(same) != versions(same) and versions(same, seed=0) == versions(same, seed=0)
+
+
+def test_a_table_is_refused_and_its_column_is_taken(pinned):
+    classifier, table = hedgerow.load(pinned), pandas.DataFrame({"text": ["awful", "lovely", "a film"]})
+    for given in (table, table.to_dict("list"), pa.table(table)):
+        with pytest.raises(TypeError, match="one column"):
+            classifier.predict(given)
+    assert classifier.predict(table["text"]) == classifier.predict(["awful", "lovely", "a film"])
+
+
+def test_a_rebuild_after_loading_or_during_it_never_mixes_two_bundles(pinned, monkeypatch):
+    texts, other = ["an awful plot" + "." * n for n in range(20)], RELEASED / "format-1-default"
+    old, new, classifier = (
+        hedgerow.load(pinned).predict(texts),
+        hedgerow.load(other).predict(texts),
+        hedgerow.load(pinned),
+    )
+    read = bundles.read_file
+
+    def rebuilt_meanwhile(path):
+        if path.name == "v2.onnx":
+            shutil.copytree(other, pinned, dirs_exist_ok=True)
+        return read(path)
+
+    monkeypatch.setattr(bundles, "read_file", rebuilt_meanwhile)
+    assert hedgerow.load(pinned).predict(texts) == new != old == classifier.predict(texts)
+
+
+def test_a_bundle_of_symbolic_links_works(pinned, tmp_path):
+    (linked := tmp_path / "linked").mkdir()
+    for n, file in enumerate(pinned.iterdir()):
+        (linked / file.name).symlink_to(shutil.copy(file, tmp_path / f"blob-{n}"))
+    assert hedgerow.load(linked).predict(["awful"]) == hedgerow.load(pinned).predict(["awful"])
+    assert float_model(linked / "v1.onnx") == float_model(pinned / "v1.onnx")
+
+
+@pytest.mark.skipif(not hosts.POSSIBLE, reason="this user may not make namespaces")
+def test_a_containers_cpu_quota_limits_the_cores():
+    quota = "mount -t tmpfs none /sys/fs/cgroup && echo 100000 100000 > /sys/fs/cgroup/cpu.max"
+    code = "from hedgerow.runtime.version import cores; print(cores())"
+    command = [
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        f"{quota} && {sys.executable} -c '{code}'",
+    ]
+    assert subprocess.check_output(command, text=True) == "1\n"
 
 
 def test_odd_input(bundle):
@@ -75,12 +154,23 @@ def test_bench_puts_accuracy_beside_each_speed_and_needs_no_work_folder(bundle, 
     assert "bundle" in alone.stdout and "dense" not in alone.stdout and "work folder" in alone.stderr
 
 
-def test_a_stored_threshold_gives_the_false_positive_rate_asked_for(copy, unseen):
-    (copy / "settings.json").write_text('{"policy": "vote"}')  # no draw then blurs the rate
-    stored = run("evaluate", copy, unseen, "--false-positive-rate", "0.5", "--set-threshold", "bad")
-    assert stored.returncode == 0
-    report = json.loads(run("evaluate", copy, unseen, "--json").stdout)
-    assert 0.5 <= report["classes"]["good"]["recall"] < 0.75
+def test_a_stored_threshold_gives_the_false_positive_rate_asked_for_and_the_report_uses_it(pinned, tmp_path):
+    """Each text has words of both kinds, so that scores are spread out and a threshold can part any two."""
+    rng = random.Random(0)
+    rows = [(" ".join(rng.choices(FILLER + BAD + GOOD, k=9)), label) for label in ["bad", "good"] * 200]
+    data, options = write_csv(tmp_path / "data.csv", rows), ["--json", "--false-positive-rate", "0.1"]
+    assert json.loads(run("evaluate", pinned, data, *options).stdout)["classes"]["good"]["recall"] < 0.7
+    report = json.loads(run("evaluate", pinned, data, *options, "--set-threshold", "bad").stdout)
+    served = hedgerow.load(pinned).predict([text for text, label in rows if label == "good"])
+    assert 0.9 <= report["classes"]["good"]["recall"] == sum(p.label == "good" for p in served) / 200 <= 0.91
+
+
+@pytest.mark.parametrize("rate, cause", [("0.001", 'at least 1,000 texts without "bad"'), ("0", "rate of 0")])
+def test_a_rate_that_the_file_cannot_show_is_refused(pinned, unseen, rate, cause):
+    before = (pinned / "settings.json").read_text()
+    result = run("evaluate", pinned, unseen, "--false-positive-rate", rate, "--set-threshold", "bad")
+    assert (result.returncode, result.stdout) == (2, "") and cause in result.stderr
+    assert (pinned / "settings.json").read_text() == before
 
 
 def test_an_owners_substitutions_apply_without_retraining(copy):

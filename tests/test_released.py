@@ -1,17 +1,77 @@
-"""Bundles that releases wrote, each with what that release predicted. They are never rebuilt."""
+"""Bundles and work folders that releases wrote, each with what that release made of some texts."""
 
 import json
-from pathlib import Path
+import shutil
 
+import numpy as np
 import pytest
+import torch
+from conftest import RELEASED, reviews, run, write_csv
 
 import hedgerow
+from hedgerow.cluster.session import session
+from hedgerow.pipeline.origin import Origin, find_origin
+from hedgerow.runtime.evaluation import score_with_every_version
+from hedgerow.training.judging import whole_text_logits
+from hedgerow.training.storage import from_files, to_files
 
-RELEASED = Path(__file__).with_name("released")
+WITH_WORK_FOLDER = sorted(path.stem for path in RELEASED.glob("*.work"))
 
 
-@pytest.mark.parametrize("pinned", sorted(RELEASED.glob("*.json")), ids=lambda path: path.stem)
-def test_a_released_bundle_still_gives_its_labels(pinned):
-    wanted = json.loads(pinned.read_text())
-    found = hedgerow.load(pinned.with_suffix("")).predict([row["text"] for row in wanted], seed=0)
-    assert [p.label for p in found] == [row["label"] for row in wanted]
+def pinned(name):
+    rows = json.loads((RELEASED / f"{name}.json").read_text())
+    return hedgerow.load(RELEASED / name), [row["text"] for row in rows], rows
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in RELEASED.glob("*.json")))
+def test_a_released_bundle_still_gives_its_labels_and_noiseless_scores(name):
+    classifier, texts, rows = pinned(name)
+    assert [p.label for p in classifier.predict(texts, seed=0)] == [row["label"] for row in rows]
+    scores = classifier.bundle.rule.scores(score_with_every_version(classifier, texts).logits[:, :, 0])
+    wanted = [list(row["noiseless"].values()) for row in rows]
+    np.testing.assert_allclose(scores[..., classifier.labels.index("bad")].T, wanted, atol=0.005)
+
+
+@pytest.mark.parametrize("name", WITH_WORK_FOLDER)
+def test_a_released_work_folder_opens_whole_and_survives_todays_format(name):
+    classifier, texts, rows = pinned(name)
+    origin = from_files(to_files(find_origin(classifier.bundle)), Origin)
+    teacher, manifest = origin.teacher, classifier.bundle.manifest
+    logits = whole_text_logits(teacher.model, teacher.data, list(map(hedgerow.clean, texts)))
+    scores = teacher.data.rule.scores(logits)[:, classifier.labels.index("bad")]
+    np.testing.assert_allclose(scores, [row["dense"] for row in rows], atol=0.02)
+    assert origin.config == manifest.config and len(origin.corpus.train + origin.corpus.validation) == 400
+    widths = [[sublayer.width for sublayer in getattr(model, "sublayers", [])] for model in origin.versions]
+    assert widths == [version.widths for version in manifest.versions]
+
+
+@pytest.mark.slow
+def test_from_and_bench_work_on_released_work_folders(tmp_path, unseen):
+    new, origins = write_csv(tmp_path / "new.csv", reviews(30, seed=7)), {}
+    with session():
+        for name in WITH_WORK_FOLDER:
+            for folder in (name, f"{name}.work"):
+                shutil.copytree(RELEASED / folder, tmp_path / folder)
+            before = find_origin(hedgerow.load(out := tmp_path / name).bundle)
+            updated = hedgerow.build(new, out, from_bundle=out)
+            assert updated.manifest.together.accuracy > 0.95 and not list(
+                out.with_suffix(".work").glob("*.pkl")
+            )
+            origins[name] = before, find_origin(updated)
+
+    def same(one, other):
+        return all(map(torch.equal, one.matrices, other.matrices))
+
+    before, after = origins["format-1-hot-fix"]
+    assert same(before.versions[0], after.versions[0]) and same(before.teacher.model, after.teacher.model)
+    before, after = origins["format-1-default"]  # its first two versions share a rate
+
+    def gap(one, other):
+        return float(sum((a - b).square().sum() for a, b in zip(one.matrices, other.matrices, strict=True)))
+
+    assert not same(*after.versions[:2])
+    for n in range(2):
+        assert gap(after.versions[n], before.versions[n]) < gap(after.versions[n], before.versions[1 - n])
+    assert (
+        len(json.loads(run("bench", RELEASED / "format-1-default", unseen, "--json").stdout)["models"]) == 3
+    )

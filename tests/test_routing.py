@@ -3,77 +3,91 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from hedgerow.decision import SingleLabel, decision_rule
 from hedgerow.export.parity import Exported
-from hedgerow.runtime.evaluation import operating_point
-from hedgerow.runtime.routing import Routing, replay, safe_margin
-from hedgerow.runtime.tokens import per_text
+from hedgerow.runtime.evaluation import Scored, operating_point
+from hedgerow.runtime.routing import Routing, safe_margin
 from hedgerow.training.judging import QualityCheck
 from hedgerow.tune.choosing import fastest_within
-from hedgerow.tune.trial import Candidate
+from hedgerow.tune.trial import Candidate, Trial
+
+
+def three_versions(texts, seed=0, spread=2.0):
+    """They mostly agree: [versions, texts, 1 + draws, labels]."""
+    rng = np.random.default_rng(seed)
+    noiseless = rng.normal(0, spread, (1, texts, 1, 3)) + rng.normal(0, 0.5, (3, texts, 1, 3))
+    return np.concatenate([noiseless, noiseless + rng.normal(0, 0.3, (3, texts, 8, 3))], 2)
 
 
 @pytest.fixture
 def logits():
-    """Three versions that mostly agree: [versions, texts, 1 + draws, classes]."""
-    rng = np.random.default_rng(0)
-    quiet = rng.normal(0, 2, (1, 3000, 1, 3)) + rng.normal(0, 0.5, (3, 3000, 1, 3))
-    return np.concatenate([quiet, quiet + rng.normal(0, 0.3, (3, 3000, 8, 3))], 2)
+    return three_versions(3000)
 
 
-def unstable(logits, routing):
-    rng = np.random.default_rng(1)
-    labels = np.array([replay(logits, routing, rng).classes for _ in range(32)])
-    return (labels != labels[0]).any(0).mean()
+def escapes(logits, routing):
+    """The share of redraws that lose a label which all versions together give."""
+    rng, together = np.random.default_rng(1), routing.rule.verdict(logits[:, :, 0].mean(0))
+    return np.mean([(together & ~routing.redraw(logits, rng).holds).any(1) for _ in range(8)])
 
 
-def test_settling_keeps_labels_steady_where_the_papers_routing_does_not(logits):
-    margin = safe_margin(logits[:, :, 0], 0.005)
-    assert unstable(logits, Routing("random")) > 0.2
-    assert unstable(logits, Routing("settle", margin)) <= 0.005
-    assert unstable(logits, Routing("vote")) == 0
+@pytest.mark.parametrize("multi_label", [False, True])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_margin_from_a_few_easy_texts_holds_on_new_borderline_ones(multi_label, seed):
+    rule, borderline = decision_rule(multi_label), three_versions(2000, 99, spread=0.3)
+    margin = safe_margin(rule, three_versions(150, seed, spread=6)[:, :, 0])
+    assert escapes(borderline, Routing("random", rule=rule)) > 0.2
+    assert escapes(borderline, Routing("settle", margin, rule)) <= 0.01 and margin < 2
+    assert escapes(borderline, Routing("vote", rule=rule)) == 0
 
 
-def test_scores_still_move_and_always_agree_with_the_label(logits):
-    first, second = (replay(logits, Routing("settle", 1.0), np.random.default_rng(seed)) for seed in (1, 2))
+def test_a_redraw_moves_the_scores_and_they_always_agree_with_the_label(logits):
+    first, second = (Routing("settle", 1.0).redraw(logits, np.random.default_rng(seed)) for seed in (1, 2))
     assert (first.scores != second.scores).any(1).mean() > 0.8
-    np.testing.assert_array_equal(first.scores.argmax(1), first.classes)
+    np.testing.assert_array_equal(first.scores.argmax(1), first.holds.argmax(1))
     assert np.bincount(first.versions).min() > 900 and 0.1 < first.close.mean() < 0.6
 
 
-def test_a_threshold_decides_its_label(logits):
-    verdicts = replay(logits, Routing("settle", 1.0, threshold=(2, 0.1)), np.random.default_rng(0))
-    np.testing.assert_array_equal(verdicts.classes == 2, verdicts.scores[:, 2] >= 0.1)
+def test_the_keyed_draw_is_even_and_gumbel_and_depends_on_the_key():
+    texts = [f"text {n}" for n in range(6000)]
+    draws, other = (Routing().draw(texts, [0, 2], key, None) for key in (b"one", b"other"))
+    assert np.bincount(draws.versions) / 6000 == pytest.approx([0.5, 0, 0.5], abs=0.02)
+    assert (draws.versions == other.versions).mean() == pytest.approx(0.5, abs=0.02)
+    noise = draws.noise[:, 1]
+    assert (noise.mean(), noise.var()) == pytest.approx((np.euler_gamma, np.pi**2 / 6), abs=0.05)
 
 
 @pytest.mark.parametrize("routing", [Routing("random"), Routing("settle", 0.1), Routing("settle", 9.0)])
 def test_a_threshold_keeps_its_false_positive_rate_when_versions_differ_in_confidence(logits, routing):
     logits = logits / 10 + np.array([-6, -1, 0])[:, None, None, None] * [1, 0, 0]
-    own = np.arange(3000) < 100
-    threshold = operating_point(logits, routing, 0, own, 0.5)["threshold"]
-    verdicts = replay(logits, replace(routing, threshold=(0, threshold)), np.random.default_rng(1))
-    assert (verdicts.classes[~own] == 0).mean() == pytest.approx(0.5, abs=0.03)
+    own, rng = np.arange(3000) < 100, np.random.default_rng(1)
+    threshold = operating_point(Scored(logits, rng.integers(3, size=3000)), routing, 0, own, 0.5)["threshold"]
+    verdicts = replace(routing, rule=routing.rule.with_threshold(0, threshold)).redraw(logits, rng)
+    assert verdicts.holds[~own, 0].mean() == pytest.approx(0.5, abs=0.03)
 
 
-def test_one_window_can_trigger_a_flagged_label():
-    windows = np.array([[5.0, 0], [0, 2], [5, 0], [1, 0]])[:, None]
-    texts = [[[1], [2], [3]], [[4]]]
-    assert per_text(windows, texts, flagged=[1])[:, 0].argmax(1).tolist() == [1, 0]
-    assert per_text(windows, texts, flagged=[])[:, 0].argmax(1).tolist() == [0, 0]
+TRUTH = np.eye(2, dtype=bool)[(np.arange(1000) < 30).astype(int)]
+CHECK = QualityCheck(SingleLabel(), 1.0 * TRUTH, 4.0 * TRUTH, max_drop=1)
 
 
-def test_the_fastest_version_is_passed_over_if_it_misses_the_rare_class():
-    truth = (np.arange(1000) < 30).astype(int)
+def candidate(rate, part, verdicts=TRUTH):
+    exported = Exported(b"", "int8", np.repeat(4.0 * verdicts[:, None], 2, 1), 0, 100 - rate)
+    return Candidate(Trial(rate, part, 0), exported, verdicts, [1], 0, None)
 
-    def candidate(rate, verdicts):
-        logits = np.repeat(4.0 * np.eye(2)[verdicts][:, None], 2, 1)
-        return Candidate(rate, Exported(b"", "int8", logits, 0, 100 - rate), verdicts, [1], 0, None)
 
-    candidates = [candidate(rate, truth) for rate in (30, 50, 65, 75)] + [candidate(90, 0 * truth)]
-    choice = fastest_within(candidates, QualityCheck(truth, 4.0 * np.eye(2)[truth], max_drop=1))
-    assert [version.rate for version in choice.versions] == [50, 65, 75]
-    wayward = candidate(80, truth)
+def chosen(candidates):
+    choice = fastest_within(candidates, CHECK)
+    return choice and [version.trial.rate for version in choice.versions]
+
+
+def test_the_fastest_version_is_passed_over_if_it_misses_the_rare_class_or_makes_close_calls():
+    sound = [candidate(rate, n % 3) for n, rate in enumerate((30, 50, 65, 75))]
+    blind = candidate(90, 1, np.tile([True, False], (1000, 1)))
+    assert chosen([*sound, blind]) == [50, 65, 75] and chosen([*sound[2:], blind]) is None
+    wayward = candidate(80, 1)
+    assert chosen([*sound, wayward]) == [65, 75, 80]
     wayward.exported.logits[30:530] /= 8
-    wayward.exported.logits[530:540] = wayward.exported.logits[0] / 4  # it is sure here, and outvoted
-    choice = fastest_within([*candidates, wayward], QualityCheck(truth, 4.0 * np.eye(2)[truth], max_drop=1))
-    assert [version.rate for version in choice.versions] == [50, 65, 75]  # its close calls outweigh its rate
-    assert fastest_within(candidates[2:], QualityCheck(truth, 4.0 * np.eye(2)[truth], max_drop=1)) is None
+    assert chosen([*sound, wayward]) == [50, 65, 75]
+
+
+def test_no_two_shipped_versions_share_a_partition():
+    assert chosen([candidate(90, 0), candidate(85, 1), candidate(75, 0), candidate(30, 2)]) == [30, 85, 90]
