@@ -24,11 +24,14 @@ class SubpopulationHost:
         self.held: tuple[ray.ObjectRef, Loss] | None = None
 
     def losses(self, positions: Array, segments: range, loss: Shared) -> Array:
+        """Each position's loss on these segments."""
         if self.held is None or self.held[0] != loss[0]:
             self.held = loss[0], ray.get(loss[0])
         return each(self.held[1])(positions, segments)
 
     def advance(self, group: Subpopulation, step: Step, loss: Shared, helpers: list[Any]) -> Subpopulation:
+        """One step of a subpopulation, with its evaluations shared between this actor and the helpers."""
+
         def shared_out(positions: Array, segments: range) -> Array:
             own, *parts = np.array_split(positions, 1 + len(helpers))
             calls = [h.losses.remote(part, segments, loss) for h, part in zip(helpers, parts, strict=True)]
@@ -48,6 +51,7 @@ def start_hosts(particles: int) -> list[Any]:
 
 
 def on_actors(hosts: Sequence[Any], loss: Loss) -> Advance:
+    """Advance the subpopulations side by side, each on its own third of the hosts."""
     shared = [ray.put(loss)]
 
     def advance_all(groups: Sequence[Subpopulation], step: Step) -> list[Subpopulation]:

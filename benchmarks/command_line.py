@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 import hedgerow
+from benchmarks.stock import peer_file
 from benchmarks.traffic import HEDGEROW, fresh_texts
-from hedgerow.cluster.workspace import work_folder
 
 RESIDENT = "; import psutil; print(psutil.Process().memory_info().rss // 10**6)"
 OURS = "import hedgerow, sys; c = hedgerow.load(sys.argv[1]).loaded(); c.predict(['a t3rrible flim'] * 99)"
@@ -53,7 +53,7 @@ def main(bundle, data, rows=1_000_000):
         print(f"predict {text!r}: {seconds:.2f} s")
     for name, code, path in (
         ("bundle", OURS, bundle),
-        ("fp32", DENSE, work_folder(Path(bundle)) / "fp32.onnx"),
+        ("fp32", DENSE, peer_file(hedgerow.load(bundle).bundle, "fp32.onnx")),
     ):
         megabytes = int(subprocess.check_output([sys.executable, "-c", code + RESIDENT, path]))
         print(f"{name}, loaded: {megabytes} MB")

@@ -17,6 +17,7 @@ from itertools import islice
 from pathlib import Path
 
 import hedgerow
+from benchmarks.stock import peer_file
 from benchmarks.traffic import HEDGEROW, family, fresh_texts, server
 from hedgerow.runtime.benchmark import spread, with_spread
 
@@ -68,6 +69,7 @@ def main(bundle, data, seconds=5):
         "Ray Serve doing nothing": [*peers, "nothing", bundle],
     }
     classifier, in_process, results = hedgerow.load(bundle).loaded(), [], defaultdict(list)
+    peer_file(classifier.bundle, "int8.onnx")  # the servers' own errors are not shown
     classifier.predict(islice(texts, 200))
     with ExitStack() as stack:
         running = {}

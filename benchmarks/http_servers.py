@@ -12,25 +12,21 @@ import uvicorn
 from fastapi import FastAPI
 from ray import serve
 
-from benchmarks.stock import in_onnx_runtime, peer
+from benchmarks.stock import in_onnx_runtime, peer, peer_file
 from hedgerow.cluster.session import session
-from hedgerow.cluster.workspace import work_folder
-from hedgerow.metrics import softmax
 from hedgerow.runtime.bundle import open_bundle
 from hedgerow.runtime.version import cores
 
 
 def answerer(path):
     bundle = open_bundle(path)
-    logits = peer(
-        bundle.tokenizer(), in_onnx_runtime(work_folder(bundle.path) / "int8.onnx", 1), cores(), 256
-    )
+    logits = peer(bundle.tokenizer(), in_onnx_runtime(peer_file(bundle, "int8.onnx"), 1), cores(), 256)
 
     def answer(body):
         texts = [body["inputs"]] if isinstance(body["inputs"], str) else [one for [one] in body["inputs"]]
         return [
             [{"label": label, "score": score} for label, score in zip(bundle.labels, row, strict=True)]
-            for row in softmax(logits(texts)).tolist()
+            for row in bundle.rule.scores(logits(texts)).tolist()
         ]
 
     return answer

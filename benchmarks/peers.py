@@ -16,9 +16,8 @@ import torch
 import hedgerow
 from benchmarks.report.pages import record, recorded, result
 from benchmarks.report.tables import markdown
-from benchmarks.stock import at_its_best, in_onnx_runtime, in_openvino, peer
-from hedgerow.cluster.workspace import work_folder
-from hedgerow.config import DataConfig
+from benchmarks.stock import at_its_best, in_onnx_runtime, in_openvino, peer, peers_folder
+from hedgerow.config import DataConfig, require
 from hedgerow.data.labelled import classes_of, read_labelled
 from hedgerow.export.running import in_onnx_runtime as in_our_graph
 from hedgerow.pipeline.benching import as_served, verdicts_of
@@ -28,7 +27,7 @@ from hedgerow.runtime.benchmark import benchmark
 from hedgerow.training.families import LOADERS
 
 
-class Teacher(torch.nn.Module):
+class StockModel(torch.nn.Module):
     """The fine-tuned weights, put back into transformers' own model."""
 
     def __init__(self, base, tuned):
@@ -40,7 +39,7 @@ class Teacher(torch.nn.Module):
         torch.nn.utils.vector_to_parameters(torch.arange(len(flat), dtype=torch.float64), theirs)
         places = loader(source).state_dict()
         for name, weight in tuned.state_dict().items():
-            if name.startswith(("chain", "norm", "words")):
+            if name.startswith(("chain", "norm", "token_embeddings")):
                 flat[places[name].long()] = weight
         torch.nn.utils.vector_to_parameters(flat, theirs)
         assert tuned.pooler is None, "only bases that were not already classifiers are supported"
@@ -55,6 +54,7 @@ class Teacher(torch.nn.Module):
 def export_peers(dense, folder):
     from onnxruntime.quantization import QuantType, quantize_dynamic  # once hedgerow has turned telemetry off
 
+    folder.mkdir(exist_ok=True)
     free = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
     example = torch.ones(2, 9, dtype=torch.long), (torch.arange(9) < torch.tensor([[9], [5]])).long()
     program = torch.onnx.export(dense, example, dynamic_shapes=[free, free], opset_version=23, verbose=False)
@@ -77,13 +77,17 @@ def long_texts(tokenizer, texts, truth, tokens):
 
 
 def main(bundle, test, only, tokens, title):
-    classifier, data = hedgerow.load(bundle).loaded(), read_labelled(test, DataConfig())
-    origin, folder = find_origin(classifier.bundle), work_folder(classifier.bundle.path)
-    dense, tokenizer = Teacher(origin.config.base, origin.dense.model).eval(), classifier.bundle.tokenizer()
+    classifier, rows = hedgerow.load(bundle).loaded(), read_labelled(test, DataConfig())
+    origin, folder = find_origin(classifier.bundle), peers_folder(classifier.bundle)
+    require(
+        origin is not None, f"{bundle} has lost its work folder, which held its dense model: build it again."
+    )
+    dense = StockModel(origin.config.base, origin.teacher.model).eval()
+    tokenizer = classifier.bundle.tokenizer()
     export_peers(dense, folder)
     tokenizer.enable_truncation(512)  # the peers read a long text whole
-    texts, truth = data.texts, classes_of(data.labels, classifier.labels, "no label")
-    practice = origin.dense.task.train.sample(120, np.random.default_rng(0)).texts
+    texts, truth = rows.texts, classes_of(rows.labels, classifier.labels, "no label")
+    practice = origin.teacher.data.train.sample(120, np.random.default_rng(0)).texts
     if tokens:
         texts, truth = long_texts(tokenizer, texts, truth, tokens)
         practice = long_texts(tokenizer, practice * 2, [0] * 240, tokens)[0][:8]
@@ -99,9 +103,10 @@ def main(bundle, test, only, tokens, title):
         "ONNX Runtime int8": partial(tuned, in_onnx_runtime, "int8.onnx"),
     }
     models = {name: make() for name, make in peers.items() if any(word in name for word in only.split(","))}
-    models["dense, in our graph"] = in_our_graph(origin.dense.model, origin.dense.task)
-    contenders = {name: verdicts_of(logits) for name, logits in models.items()}
+    models["dense, in our graph"] = in_our_graph(origin.teacher.model, origin.teacher.data)
+    contenders = {name: verdicts_of(origin.teacher, logits) for name, logits in models.items()}
     contenders["hedgerow"] = as_served(classifier)
+    truth = np.eye(len(classifier.labels), dtype=bool)[truth]
     figures = {title or classifier.bundle.path.name: benchmark(contenders, texts, truth)}
     print(markdown("peers", figures))
     if title:

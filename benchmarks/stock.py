@@ -8,10 +8,26 @@ from itertools import product
 
 import numpy as np
 
+from hedgerow.cluster.workspace import work_folder
+from hedgerow.config import require
 from hedgerow.runtime.tokens import first_windows, packs, pad
 from hedgerow.runtime.version import cores, onnxruntime
 
 BATCH_TOKENS = (256, 1024)
+
+
+def peers_folder(bundle):
+    """Named as a checkpoint is, by the bundle's id: a rebuild then never reads it, and deletes it."""
+    return work_folder(bundle.path) / f"peers-{bundle.manifest.id}"
+
+
+def peer_file(bundle, name):
+    """A model that peers.py exported from this very bundle."""
+    path = peers_folder(bundle) / name
+    require(
+        path.exists(), f"this build of {bundle.path} has no {name} yet: run benchmarks.peers on it first."
+    )
+    return path
 
 
 def in_onnx_runtime(path, threads):

@@ -14,11 +14,14 @@ Input = str | ArrayLike | Tensor
 
 
 class Graph:
+    """An ONNX graph in the making. Values are known by their names: `z = g("Add", x, y)`."""
+
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
     def constant(self, value: Input) -> str:
+        """The name of a new initialiser with this value. A name is passed through."""
         if isinstance(value, str):
             return value
         array = value.detach().cpu().numpy() if isinstance(value, Tensor) else np.asarray(value)
@@ -37,15 +40,18 @@ class Graph:
         return tensor.name
 
     def __call__(self, operator: str, *inputs: Input, **attributes: Any) -> str:
+        """Add a node, with any inputs that are not names as constants, and give its output's name."""
         output, domain = f"{operator}_{len(self.nodes)}", "com.microsoft" if operator in CONTRIB else ""
         names = list(map(self.constant, inputs))
         self.nodes.append(helper.make_node(operator, names, [output], output, domain=domain, **attributes))
         return output
 
     def alias(self, value: str, name: str) -> None:
+        """Give a value a second name."""
         self.nodes.append(helper.make_node("Identity", [value], [name]))
 
     def model(self, logits: str, heads: int, classes: int) -> bytes:
+        """The serialised model, with a version's three inputs and these logits as its output."""
         self.alias(logits, "logits")
         value = helper.make_tensor_value_info
         inputs = [

@@ -12,7 +12,7 @@ from hedgerow.export.graph import Graph
 # Without VNNI, x86 adds pairs of u8 × s8 products in 16 bits. 2 × 255 × 63 cannot overflow them.
 WEIGHT_LEVELS = 63
 OUTLIER = 4.0  # times the median channel's range
-WORTH_A_MASK = 0.15  # a mask costs one bit for every weight
+MIN_SPARSITY = 0.15  # for storing a matrix sparse, since its mask costs one bit for every weight
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class ActivationRange:
 def quantise(
     matrix: NDArray[np.float32], axis: int, levels: int
 ) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Symmetric integers within ±`levels`, and the scales that the values along `axis` share."""
     scale = np.maximum(np.abs(matrix).max(axis, keepdims=True), 1e-12) / levels
     return np.rint(matrix / scale).astype(np.int8), scale.astype(np.float32)
 
@@ -33,7 +34,7 @@ def quantise(
 def sparse(g: Graph, matrix: NDArray[np.int8]) -> str:
     """A bit mask and the non-zero values, expanded by standard operators that fold when loading."""
     present = matrix.ravel() != 0
-    if present.mean() > 1 - WORTH_A_MASK or len(present) % 8:
+    if present.mean() > 1 - MIN_SPARSITY or len(present) % 8:
         return g.constant(matrix)
     bits = g(
         "BitShift", np.packbits(present)[:, None], np.arange(7, -1, -1, dtype=np.uint8), direction="RIGHT"

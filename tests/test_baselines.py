@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from conftest import make_task, reviews
+from conftest import make_data, reviews
 
 from benchmarks.paper.baselines.adaplus import AdaPlus
 from benchmarks.paper.baselines.adp import adp
@@ -24,13 +24,13 @@ from benchmarks.paper.compression import METHODS
 from benchmarks.paper.defences import retrained
 from benchmarks.paper.functions import statistics
 from benchmarks.paper.language import LanguageModel, equal_lengths, generate, perplexity
+from benchmarks.paper.portable import Portable
 from benchmarks.paper.swarms import SWARMS
 from hedgerow.pipeline.budget import TrainingBudget
 from hedgerow.runtime.tokens import first_windows
 from hedgerow.training.examples import embed, infer
 from hedgerow.training.families import load_base
 from hedgerow.training.fitting import fit
-from hedgerow.training.loop import train
 
 MINIMA = {
     "Schwefel 2.26": -12569.487, "foxholes": 0.998, "Kowalik": 0.0003075, "camel": -1.0316, "Branin": 0.3979,
@@ -39,8 +39,8 @@ MINIMA = {
 }  # fmt: skip
 
 
-def accuracy(scorer, task):
-    return (scorer(task.validation.texts).argmax(1) == task.validation.classes).mean()
+def accuracy(scorer, data):
+    return (scorer(data.validation.texts).argmax(1) == data.validation.classes).mean()
 
 
 def test_each_classic_function_has_its_published_minimum_wherever_that_is_moved():
@@ -87,36 +87,47 @@ def test_the_statistics_favour_the_swarm_with_smaller_errors():
 
 
 def test_adaplus_descends():
-    weights = torch.nn.ParameterList([torch.ones(4)])
-    train(weights, lambda _: [(weights[0] - 3).square().sum()], range(200), 200, 0.1, method=AdaPlus)
-    np.testing.assert_allclose(weights[0].detach(), 3, atol=0.01)
+    optimiser = AdaPlus([weights := torch.ones(4, requires_grad=True)], lr=0.1)
+    for _ in range(200):
+        optimiser.zero_grad()
+        (weights - 3).square().sum().backward()
+        optimiser.step()
+    np.testing.assert_allclose(weights.detach(), 3, atol=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("loss", "shared"), [(advt, None), (mixup, None), (adp, 0.5), (dt, 0.0)])
-def test_a_defence_by_training_learns_the_task_and_can_be_sent_to_a_worker(data, base, dense, loss, shared):
+def test_a_defence_by_training_learns_the_task_and_can_be_sent_to_a_worker(data, base, teacher, loss, shared):
     scorer = retrained(data, str(base), TrainingBudget(0.25), loss, shared)
-    assert accuracy(scorer, dense.task) > 0.9
-    assert accuracy(pickle.loads(pickle.dumps(scorer)), dense.task) > 0.9
+    assert accuracy(scorer, teacher.data) > 0.9
+    assert accuracy(pickle.loads(pickle.dumps(scorer)), teacher.data) > 0.9
 
 
-def test_an_ensembles_members_run_alone_as_they_do_together(dense):
-    ensemble = Ensemble(copy.deepcopy(dense.model), 0.5)
-    ids = first_windows(dense.task.tokenizer, dense.task.validation.texts[:5])
+def test_an_ensembles_members_run_alone_as_they_do_together(teacher):
+    ensemble = Ensemble(copy.deepcopy(teacher.model), 0.5)
+    ids = first_windows(teacher.data.tokenizer, teacher.data.validation.texts[:5])
     together = ensemble(*ensemble.trunk(ids))
     for member, logits in zip(ensemble.members, together, strict=True):
         torch.testing.assert_close(member.classifier(member.features(*embed(member, ids))), logits)
     assert not torch.allclose(together[0], together[1])
 
 
-def test_shield_is_accurate_and_random(dense):
-    torch.manual_seed(0)
-    scorer = shield(dense.model, dense.task, 60)
-    assert accuracy(scorer, dense.task) > 0.9 and np.ptp(scorer(["a lovely film"] * 20)[:, 0]) > 1e-3
+def test_a_baseline_reads_emoji_as_its_model_was_trained_to(teacher):
+    emoji, named, bare = Portable([teacher.model], teacher.data)(["a 🎶", "a musical notes", "a"])
+    assert (emoji == named).all() and (emoji != bare).any()
 
 
-def test_scrnn_restores_typos(dense):
+@pytest.mark.slow
+def test_shield_is_accurate_and_random(teacher):
     torch.manual_seed(0)
-    recogniser = scrnn(dense.model, dense.task, 80).args[0]
+    scorer = shield(teacher.model, teacher.data, 60)
+    assert accuracy(scorer, teacher.data) > 0.9 and np.ptp(scorer(["a lovely film"] * 20)[:, 0]) > 1e-3
+
+
+@pytest.mark.slow
+def test_scrnn_restores_typos(teacher):
+    torch.manual_seed(0)
+    recogniser = scrnn(teacher.model, teacher.data, 80).args[0]
     assert recogniser.corrected(["a terrbile film", "", "The lovly plot"]) == [
         "a terrible film",
         "",
@@ -142,11 +153,11 @@ def test_a_kronecker_product_is_factored_exactly_into_a_third_of_the_weights():
 def test_a_compressed_model_can_still_learn(gpt2, name):
     torch.manual_seed(0)
     base = load_base(gpt2)
-    model, task = base.model, make_task(base.tokenizer, reviews(300))
-    ids = first_windows(task.tokenizer, task.validation.texts)
+    model, data = base.model, make_data(base.tokenizer, reviews(300))
+    ids = first_windows(data.tokenizer, data.validation.texts)
     METHODS[name][0](model, 0.65, lambda own: [infer(own, some) for some in equal_lengths(ids, 32)])
-    fit(model, task, task.train, 50, name, seed=0, lr_scale=3, clean_steps=50)
-    assert (infer(model, ids)[1].argmax(1) == task.validation.classes).mean() > 0.8
+    fit(model, data, data.train, 50, name, seed=0, lr_scale=3, clean_steps=50)
+    assert (infer(model, ids)[1].argmax(1) == data.validation.classes).mean() > 0.8
     if "SparseGPT" in name or name == "magnitude":
         assert all((matrix == 0).float().mean() > 0.64 for matrix in model.matrices)
 

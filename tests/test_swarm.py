@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from benchmarks.paper.swarms import PRINTED
 from hedgerow.actors.subpopulation import on_actors, start_hosts
 from hedgerow.cluster.session import session
-from hedgerow.swarm.rules import PRINTED, Constants, leap, schedule, velocity
+from hedgerow.swarm.rules import Constants, leap, schedule, velocity
 from hedgerow.swarm.search import SwarmConfig, in_process, minimise
 
 CENTRES = np.random.default_rng(0).uniform(-0.6, 0.6, (3, 8))
@@ -49,6 +50,7 @@ def test_only_the_first_rule_flees_the_worst_positions():
     assert (moves[0] < 0).all() and not moves[1].any() and not moves[2].any()
 
 
+@pytest.mark.slow
 def test_actors_give_the_result_of_one_process():
     config, loss = SwarmConfig(3, 4, segments=2, seed=7), spheres(CENTRES)
     with session():

@@ -1,21 +1,22 @@
 """Table 12, and then UMPS. Every row comes from a plain build's model, with no adversarial training."""
 
 from dataclasses import replace
-from functools import partial
 
 import ray
 
 from benchmarks.paper.study import STRONGEST, origin_of
 from hedgerow.cluster.session import session
-from hedgerow.cluster.workspace import workspace
+from hedgerow.cluster.workspace import fingerprint, workspace
 from hedgerow.config import DEFAULT_BASE
-from hedgerow.pipeline.building import climb
-from hedgerow.pipeline.packaging import package
+from hedgerow.pipeline.packaging import Built, package
+from hedgerow.pipeline.recipe import cutting_rounds
+from hedgerow.pipeline.running import Start, Trained, climb, data_key
+from hedgerow.pipeline.stages import checkpointed
 from hedgerow.runtime.bundle import open_bundle
 from hedgerow.runtime.settings import Settings
-from hedgerow.training.teacher import train_teacher
+from hedgerow.training.teacher import Teacher, TeacherPlan, train_teacher
 from hedgerow.tune.choosing import together
-from hedgerow.tune.trial import Trial, run_trial
+from hedgerow.tune.trial import Candidate, Trial, run_trial
 from hedgerow.umps.cleaner import vocabulary
 
 RATES = (30, 50, 65)  # the paper's
@@ -28,47 +29,41 @@ ROWS = {
 }
 
 
+def finish(origin, work):
+    """The teacher, and the finished versions with or without a ladder and heads."""
+    budget, dense = origin.budget, origin.teacher
+    key, plan = data_key(dense.data), TeacherPlan(taught_texts=budget.taught_texts)
+    teacher = checkpointed(work, f"teacher-{key}", Teacher, train_teacher, dense.model, dense.data, plan)
+    rounds, data = cutting_rounds(RATES, teacher.model, budget, origin.config.seed), ray.put(teacher.data)
+    rungs = climb(Start(teacher.model, key), data, rounds, teacher.check(100), False, work)
+
+    def trial(model, plan):
+        name = f"trial-{fingerprint(key, plan)}"
+        return checkpointed(
+            work, name, Candidate, run_trial, model, data, teacher.probes, plan, lambda _: True
+        )
+
+    full = [trial(rungs[r].model, Trial(r, n, budget.finishing_steps(r))) for n, r in enumerate(RATES)]
+    return teacher, {
+        (False, True): [trial(teacher.model, Trial(0, None, 0))],
+        (True, False): [trial(v.model, replace(v.trial, steps=0, heads=False)) for v in full],
+        (True, True): full,
+    }
+
+
 def build_rows(plain, out):
     origin = origin_of(plain)
-    config = replace(origin.config, plain=False, compression=replace(origin.config.compression, rates=RATES))
-    budget, task = origin.budget, origin.dense.task
-    with workspace(out / "ladder") as work:
-        dense = work.once(
-            "dense", partial(train_teacher, origin.dense.model, task, 0, 0, budget.taught_texts)
-        )
-        gate = dense.gate(100)
-        with session():
-            models = {
-                r.rate: r.model
-                for r in climb(dense, ray.put(dense.task), "dense", config, budget, gate, work).values()
-            }
-
-        def trial(model, plan):
-            make = partial(run_trial, model, dense.task, dense.attacked, plan, lambda _: True)
-            return work.once(f"trial-{plan.rate}-{plan.part}-{plan.heads}", make)
-
-        full = [trial(models[r], Trial(r, n, budget.finishing_steps(r))) for n, r in enumerate(RATES)]
-        candidates = {
-            (False, True): [trial(dense.model, Trial(0, 0, 0))],
-            (True, False): [trial(v.model, Trial(v.rate, n, 0, heads=False)) for n, v in enumerate(full)],
-            (True, True): full,
-        }
-    worded = replace(dense, task=replace(dense.task, vocabulary=tuple(vocabulary(task.train.texts))))
+    with workspace(out / "ladder") as work, session():
+        teacher, candidates = finish(origin, work)
+    protected = tuple(vocabulary(origin.corpus.train.texts))
     for name, (versions, heads, umps) in ROWS.items():
-        own, choice = replace(origin.config, plain=not umps), together(candidates[versions, heads])
+        data = replace(teacher.data, vocabulary=protected if umps else None)
+        choice = together(candidates[versions, heads], data.rule)
+        config = replace(origin.config, plain=not umps)
+        trained = Trained(replace(teacher, data=data), choice, choice.versions)
+        built = Built(config, origin.budget, origin.corpus, trained, settings=Settings(policy="random"))
         with workspace(out / name) as work:
-            package(
-                out / name,
-                own,
-                budget,
-                worded,
-                gate,
-                choice,
-                choice.versions,
-                work,
-                {},
-                Settings(policy="random"),
-            )
+            package(out / name, built, work)
 
 
 def measure(study, dataset="mr", base=DEFAULT_BASE, examples=100):

@@ -21,8 +21,8 @@ def directions(model, ids, classes):
     return F.normalize(torch.autograd.grad(loss, vectors)[0].flatten(1).double(), eps=1e-300)
 
 
-def cosines(dense, others, task, examples):
-    ids, found = first_windows(task.tokenizer, examples.texts), {name: [] for name in others}
+def cosines(dense, others, data, examples):
+    ids, found = first_windows(data.tokenizer, examples.texts), {name: [] for name in others}
     for rows in packs(ids):
         batch = [ids[row] for row in rows], torch.tensor(examples.classes[rows])
         own = directions(dense, *batch)
@@ -35,10 +35,11 @@ def measure(study, datasets=EVERY_DATASET, base=DEFAULT_BASE, texts=200):
     figures = {}
     for dataset in datasets.split(","):
         origin = origin_of(bundle := study.bundle(dataset, base))
-        others = {"control": origin_of(study.bundle(dataset, base, plain=True)).dense.model}
-        others |= {f"v{n + 1}, {version.rate}%": version.model for n, version in enumerate(origin.versions)}
+        others = {"control": origin_of(study.bundle(dataset, base, plain=True)).teacher.model}
+        versions = zip(bundle.manifest.versions, origin.versions, strict=True)
+        others |= {f"{own.name}, {own.rate}%": model for own, model in versions}
         sample = study.test(dataset, bundle).sample(texts, np.random.default_rng(0))
-        found = cosines(origin.dense.model, others, origin.dense.task, sample)
+        found = cosines(origin.teacher.model, others, origin.teacher.data, sample)
         figures[dataset] = {
             name: np.quantile(own, QUANTILES).round(4).tolist() for name, own in found.items()
         }

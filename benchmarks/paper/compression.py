@@ -46,21 +46,22 @@ METHODS = {
 
 def accuracies(study, bundle, origin, test, rate):
     """Ours is the build's own rung. The others get as many steps as the ladder took to reach it."""
-    ladder = {own: model for own, model in ladder_of(bundle, origin.dense).items() if own <= rate}
+    ladder = {own: model for own, model in ladder_of(bundle, origin.teacher).items() if own <= rate}
     require(rate in ladder, f"the build cut no rung at {rate}%: its highest below that is {max(ladder)}%.")
     steps = sum(origin.budget.rung_steps(own) for own in ladder if own)
-    task = replace(origin.dense.task, adversarial=False)  # which costs ours clean accuracy, and spares theirs
-    ids = first_windows(task.tokenizer, task.train.sample(CALIBRATION_TEXTS, np.random.default_rng(0)).texts)
+    # The adversary costs ours clean accuracy, and theirs is spared it.
+    data = replace(origin.teacher.data, adversarial=False)
+    ids = first_windows(data.tokenizer, data.train.sample(CALIBRATION_TEXTS, np.random.default_rng(0)).texts)
 
     def accuracy(model):
-        verdicts = whole_text_logits(model.to(best_device()), task, test.texts).argmax(1)
+        verdicts = whole_text_logits(model.to(best_device()), data, test.texts).argmax(1)
         return float((verdicts == test.classes).mean())
 
     def baseline(name):
         (transform, trained), model = METHODS[name], copy.deepcopy(ladder[0]).to(best_device())
         transform(model, rate / 100, lambda own: [infer(own, some) for some in equal_lengths(ids, 32)])
         if trained:
-            fit(model, task, task.train, steps, name, seed=task.seed)
+            fit(model, data, data.train, steps, name, seed=data.seed)
         return accuracy(model)
 
     makers = {"dense": partial(accuracy, ladder[0]), "hedgerow": partial(accuracy, ladder[rate])}
@@ -70,17 +71,17 @@ def accuracies(study, bundle, origin, test, rate):
     }
 
 
-def perplexities(study, bundle, task, examples, base, rate, steps):
+def perplexities(study, bundle, data, examples, base, rate, steps):
     """The base is first fine-tuned on the training texts, and each method then gets as many steps again."""
     inputs = bundle.name, rate, steps
-    end = [task.tokenizer.get_vocab_size() - 1]  # GPT-2's <|endoftext|>
+    end = [data.tokenizer.get_vocab_size() - 1]  # GPT-2's <|endoftext|>
 
     def batches_of(part):
-        ids = [end + row + end for row in first_windows(task.tokenizer, part.texts)]
+        ids = [end + row + end for row in first_windows(data.tokenizer, part.texts)]
         batches = equal_lengths(ids, TEXTS_A_BATCH)
         return Random(0).sample(batches, len(batches))
 
-    training, held, test = map(batches_of, (task.train, task.validation, examples))
+    training, held, test = map(batches_of, (data.train, data.validation, examples))
     tuning, training = training[:steps], training[steps:] + training[:steps]
 
     def learnt(model, loss, batches):
@@ -131,7 +132,7 @@ def measure(study, datasets="mr", base="openai-community/gpt2", rate=65, steps=9
         bundle = study.bundle(dataset, base)
         origin, test = origin_of(bundle), study.test(dataset, bundle)
         figures[dataset] = {
-            "perplexity": perplexities(study, bundle, origin.dense.task, test, base, rate, steps),
+            "perplexity": perplexities(study, bundle, origin.teacher.data, test, base, rate, steps),
             "accuracy": accuracies(study, bundle, origin, test, rate),
         }
     return figures

@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 import torch
 from pytorch_optimizer import Adan
-from torch import nn
 from torch.nn import functional as F
 
 from benchmarks.paper.baselines.adaplus import AdaPlus
@@ -19,7 +18,7 @@ from hedgerow.config import DEFAULT_BASE, BuildConfig
 from hedgerow.pipeline.preparing import prepare
 from hedgerow.progress import track
 from hedgerow.runtime.tokens import first_windows
-from hedgerow.training.loop import train
+from hedgerow.training.loop import MAX_GRADIENT_NORM, lr_schedule
 
 INPUTS, HIDDEN, BATCH, SEGMENTS = 32, 8, 128, 4
 SPREADS = (0.03, 0.1, 0.3, 1.0)
@@ -35,15 +34,15 @@ GRADIENT_METHODS = {
 class Problem:
     """The network's weights are one vector, so that swarms and gradient methods minimise the same thing."""
 
-    def __init__(self, model, task, texts):
-        sample = task.train.sample(texts, np.random.default_rng(0))
+    def __init__(self, model, data, texts):
+        sample = data.train.sample(texts, np.random.default_rng(0))
         means = torch.stack(
-            [model.token_embeddings[ids].mean(0) for ids in first_windows(task.tokenizer, sample.texts)]
+            [model.token_embeddings[ids].mean(0) for ids in first_windows(data.tokenizer, sample.texts)]
         )
         self.x = (
             torch.linalg.svd(means - means.mean(0), full_matrices=False).U[:, :INPUTS] * len(means) ** 0.5
         )
-        self.classes, self.outputs = torch.tensor(sample.classes), len(task.labels)
+        self.classes, self.outputs = torch.tensor(sample.classes), len(data.labels)
         self.sizes = [INPUTS * HIDDEN, HIDDEN, HIDDEN * self.outputs, self.outputs]
 
     def losses(self, weights, rows=slice(None)):
@@ -67,16 +66,19 @@ def by_swarm(swarm, problem, epochs, spread, seed):
 
 
 def by_gradient(method, problem, epochs, rate, seed):
+    """With the product's learning rate schedule and gradient clipping."""
     torch.manual_seed(seed)
-    weights, trail = nn.ParameterList([0.6 * torch.rand(1, sum(problem.sizes)) - 0.3]), []
-
-    def batches():
-        while True:
-            trail.append(weights[0].detach().clone())
-            yield from torch.randperm(len(problem.x)).split(BATCH)
-
-    steps = epochs * -(-len(problem.x) // BATCH)
-    train(weights, lambda rows: problem.losses(weights[0], rows), batches(), steps, rate, method=method)
+    weights, trail = (0.6 * torch.rand(1, sum(problem.sizes)) - 0.3).requires_grad_(), []
+    optimiser, steps = method([weights], lr=rate), epochs * -(-len(problem.x) // BATCH)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, partial(lr_schedule, steps=steps))
+    for _ in range(epochs):
+        trail.append(weights.detach().clone())
+        for rows in torch.randperm(len(problem.x)).split(BATCH):
+            optimiser.zero_grad()
+            problem.losses(weights, rows).backward()
+            torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
+            optimiser.step()
+            schedule.step()
     return problem.losses(torch.cat(trail))
 
 
@@ -92,7 +94,8 @@ def measure(study, datasets=EVERY_DATASET, base=DEFAULT_BASE, texts=2048, epochs
     methods |= {name: (partial(by_gradient, own), rates) for name, (own, rates) in GRADIENT_METHODS.items()}
     figures = {}
     for dataset in datasets.split(","):
-        problem = Problem(*prepare(study.file(dataset, "train"), BuildConfig(base, plain=True))[:2], texts)
+        prepared = prepare(study.file(dataset, "train"), BuildConfig(base, plain=True))
+        problem = Problem(prepared.model, prepared.data, texts)
         figures[dataset] = {
             name: best_curve(partial(run, problem, epochs), settings, seeds)
             for name, (run, settings) in track(methods.items(), len(methods), f"optimisers on {dataset}")

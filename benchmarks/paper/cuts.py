@@ -21,9 +21,9 @@ VALIDATION_TEXTS = 400
 
 def uniform(cut):
     """Every sublayer keeps the same share of its units, the best ones."""
-    worths = (np.linspace(1, 0, 2 * len(r.worth) + 1)[1::2] if r else None for r in cut.rankings)
+    shares = (np.linspace(1, 0, 2 * len(r.importance) + 1)[1::2] if r else None for r in cut.rankings)
     return replace(
-        cut, rankings=[r and replace(r, worth=w) for r, w in zip(cut.rankings, worths, strict=True)]
+        cut, rankings=[r and replace(r, importance=own) for r, own in zip(cut.rankings, shares, strict=True)]
     )
 
 
@@ -38,10 +38,10 @@ def plain_pso(loss, position, count, rng):
 
 
 def compare(origin, rate, seed, validation):
-    dense, swarm, rng = origin.dense, origin.budget.swarm(rate, seed), np.random.default_rng(seed)
-    weights = weights_left(dense.model, rate)
-    plan, task = Round(rate, weights, SPARSITY, swarm, 0), dense.task
-    cut, fitness = prepare_search(origin.versions[0].model, replace(task, seed=seed), plan)
+    teacher, swarm, rng = origin.teacher, origin.budget.swarm(rate, seed), np.random.default_rng(seed)
+    weights = weights_left(teacher.model, rate)
+    plan, data = Round(rate, weights, SPARSITY, swarm, 0), teacher.data
+    cut, fitness = prepare_search(origin.versions[0], replace(data, seed=seed), plan)
     start, spent = np.zeros(cut.dimensions), []
 
     def counted(particle, segments):
@@ -55,14 +55,14 @@ def compare(origin, rate, seed, validation):
         found[name] = search(
             lambda p: fitness(p, range(swarm.segments)), first, sum(spent) // swarm.segments, rng
         )
-    held, even = (fitness_on(own, task.tokenizer, [validation]) for own in (cut, uniform(cut)))
+    held, even = (fitness_on(own, data, [validation]) for own in (cut, uniform(cut)))
     return {"uniform": even(start, range(1))} | {name: held(p, range(1)) for name, p in found.items()}
 
 
 def measure(study, dataset="mr", base=DEFAULT_BASE, rate=75, seeds=3):
     origin = origin_of(study.bundle(dataset, base))
-    task = origin.dense.task
-    validation = task.validation.sample(VALIDATION_TEXTS, np.random.default_rng(0))
-    validation = validation.taught_by(origin.dense.model, task.tokenizer)
+    data = origin.teacher.data
+    validation = data.validation.sample(VALIDATION_TEXTS, np.random.default_rng(0))
+    validation = validation.taught_by(origin.teacher.model, data.tokenizer)
     runs = [compare(origin, rate, seed + 1, validation) for seed in range(seeds)]
     return {name: [run[name] for run in runs] for name in runs[0]}

@@ -3,7 +3,6 @@
 from functools import partial
 from itertools import count, islice
 
-import numpy as np
 import torch
 
 from benchmarks.paper.baselines.adp import adp
@@ -26,34 +25,35 @@ from hedgerow.training.loop import best_device
 
 def retrained(source, base, budget, loss, shared=None):
     """As a plain build trains its model, with the same batches and learning rates, but on another loss."""
-    model, task, _ = prepare(source, BuildConfig(base, plain=True))
+    prepared = prepare(source, BuildConfig(base, plain=True))
+    model, data = prepared.model, prepared.data
     model = (model if shared is None else Ensemble(model, shared)).to(best_device())
 
     steps = count(1)
 
     def losses(batch):
         classes = torch.tensor(batch.classes, device=best_device())
-        parts = loss(model, first_windows(task.tokenizer, batch.texts), classes)
+        parts = loss(model, first_windows(data.tokenizer, batch.texts), classes)
         # As in a default build, an adversary's part waits until the model knows the task.
         return islice(parts, 1) if next(steps) <= budget.clean_steps else parts
 
-    learn(model, losses, task.train, budget.dense_steps, loss.__name__, seed=task.seed, learn_embeddings=True)
-    return Portable([model.cpu()] if shared is None else model.cpu().members, task)
+    learn(model, losses, data.train, budget.dense_steps, loss.__name__, seed=data.seed, learn_embeddings=True)
+    return Portable([model.cpu()] if shared is None else model.cpu().members, data)
 
 
-def f1(test, verdicts, labels):
-    figures = quality(test.classes, verdicts, len(labels))
+def f1(test, verdicts):
+    figures = quality(test.truth, verdicts)
     return {"weighted_f1": figures.weighted_f1, "macro_f1": figures.macro_f1}
 
 
 def compare(study, dataset, base, shared, options):
     plain, ours = study.bundle(dataset, base, plain=True), study.bundle(dataset, base)
     origin, test = origin_of(plain), study.test(dataset, plain, cleaned=False)
-    model, task = origin.dense.model, origin.dense.task
+    model, data = origin.teacher.model, origin.teacher.data
     anew = partial(retrained, study.file(dataset, "train"), base, origin.budget)
     recipes = {
-        "SHIELD": partial(shield, model, task),
-        "ScRNN": partial(scrnn, model, task),
+        "SHIELD": partial(shield, model, data),
+        "ScRNN": partial(scrnn, model, data),
         "AdvT": partial(anew, advt),
         "Mixup": partial(anew, mixup),
         "ADP": partial(anew, adp, shared),
@@ -65,13 +65,13 @@ def compare(study, dataset, base, shared, options):
         inputs = plain.name, shared
         scorer = partial(study.once, name, inputs, recipes[name])
         clean = study.once(
-            f"{name}-F1", inputs, lambda: f1(test, scorer()(test.texts).argmax(1), task.labels)
+            f"{name}-F1", inputs, lambda: f1(test, data.rule.verdict(data.rule.logits(scorer()(test.texts))))
         )
-        return clean | study.audit(name, inputs, scorer, dataset, labels=task.labels, **options)
+        return clean | study.audit(name, inputs, scorer, dataset, labels=data.labels, **options)
 
     def built(bundle):
-        verdicts = Classifier(bundle).verdicts(test.texts, np.random.default_rng(0)).classes
-        return f1(test, verdicts, task.labels) | study.audit_bundle(bundle, dataset, **options)
+        verdicts = Classifier(bundle).verdicts(test.texts).holds
+        return f1(test, verdicts) | study.audit_bundle(bundle, dataset, **options)
 
     return {name: baseline(name) for name in recipes} | {"no defence": built(plain), "hedgerow": built(ours)}
 

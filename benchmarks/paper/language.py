@@ -7,6 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from benchmarks.paper.states import states_after
 from hedgerow.training.examples import embed
 from hedgerow.training.loop import mixed_precision
 from hedgerow.training.transformer import activate
@@ -31,7 +32,7 @@ class LanguageModel(nn.Module):
         """[tokens, vocabulary]: the logits for each token but the first, in texts of one length."""
         vectors, mask = embed(self.body, [row[:-1] for row in ids])
         with mixed_precision(vectors.device):
-            x = self.body.norm(self.body.begin(vectors, mask, len(self.body.sublayers))).flatten(0, 1)
+            x = self.body.norm(states_after(self.body, vectors, mask, len(self.body.sublayers))).flatten(0, 1)
         # In float32: GPT-2's logits lie near -100, where bfloat16 is coarse.
         return F.linear(x, self.body.token_embeddings)
 

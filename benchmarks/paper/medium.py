@@ -20,9 +20,9 @@ from hedgerow.runtime.tokens import first_windows
 RANKING_TEXTS, PROMPT_TOKENS, ROUNDS, SENTENCES = 96, 8, 4, 8
 
 
-def cuts(model, task, rates):
+def cuts(model, data, rates):
     """The greedy cut at each rate."""
-    rankings = rank(model, task.tokenizer, task.train.texts[:RANKING_TEXTS], task.seed)
+    rankings = rank(model, data.tokenizer, data.train.texts[:RANKING_TEXTS], data.seed)
     for rate in rates:
         say(f"Cutting {rate}%.")
         cut = Cut(model, rankings, weights_left(model, rate), SPARSITY)
@@ -31,10 +31,11 @@ def cuts(model, task, rates):
 
 def measure(study, base="openai-community/gpt2-medium", rates="10,20,30,40,50,65", tokens=20):
     """Sentences of MR are classified one at a time, and continued by --tokens."""
-    dense, task, _ = prepare(study.file("mr", "train"), BuildConfig(base, plain=True))
-    models = {0: dense, **dict(cuts(dense, task, map(int, rates.split(","))))}
-    stock, encode = load_pretrained(base, "ForCausalLM")[0], partial(first_windows, task.tokenizer)
-    groups = [task.validation.texts[n::ROUNDS][:SENTENCES] for n in range(ROUNDS)]
+    prepared = prepare(study.file("mr", "train"), BuildConfig(base, plain=True))
+    dense, data = prepared.model, prepared.data
+    models = {0: dense, **dict(cuts(dense, data, map(int, rates.split(","))))}
+    stock, encode = load_pretrained(base, "ForCausalLM")[0], partial(first_windows, data.tokenizer)
+    groups = [data.validation.texts[n::ROUNDS][:SENTENCES] for n in range(ROUNDS)]
     prompts = [ids[:PROMPT_TOKENS] for ids in encode([group[0] for group in groups])]
 
     @torch.inference_mode()
@@ -46,7 +47,7 @@ def measure(study, base="openai-community/gpt2-medium", rates="10,20,30,40,50,65
 
     writers = {rate: partial(generate, model, count=tokens) for rate, model in models.items()}
     generating = median_seconds({"transformers": stock_text, **writers}, prompts)
-    readers = {"transformers": stock_states} | {rate: in_onnx_runtime(m, task) for rate, m in models.items()}
+    readers = {"transformers": stock_states} | {rate: in_onnx_runtime(m, data) for rate, m in models.items()}
     classifying = median_seconds({name: partial(in_batches, own, 1) for name, own in readers.items()}, groups)
     return {
         name: {

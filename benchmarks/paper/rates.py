@@ -14,15 +14,15 @@ BATCHES, ROUNDS = (1, 4, 16, 64), 6
 
 
 def along_the_ladder(study, dataset, bundle):
-    dense = origin_of(bundle).dense
-    task, test, rng = dense.task, study.test(dataset, bundle), np.random.default_rng(0)
-    runs = {rate: in_onnx_runtime(model, task) for rate, model in ladder_of(bundle, dense).items()}
+    teacher = origin_of(bundle).teacher
+    data, test, rng = teacher.data, study.test(dataset, bundle), np.random.default_rng(0)
+    runs = {rate: in_onnx_runtime(model, data) for rate, model in ladder_of(bundle, teacher).items()}
     samples = [test.sample(max(BATCHES), rng).texts for _ in range(ROUNDS)]
     calls = {(rate, size): partial(in_batches, run, size) for size in BATCHES for rate, run in runs.items()}
     seconds = median_seconds(calls, samples)
 
     def describe(rate):
-        figures = quality(test.classes, runs[rate](test.texts).argmax(1), len(task.labels))
+        figures = quality(test.truth, data.rule.verdict(runs[rate](test.texts)))
         speeds = {size: round(len(samples[0]) / seconds[rate, size]) for size in BATCHES}
         return {"accuracy": figures.accuracy, "macro_f1": figures.macro_f1, "texts_a_second": speeds}
 

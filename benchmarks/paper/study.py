@@ -1,17 +1,20 @@
 """What the comparisons share: the data sets, the bundles built from them, audits and checkpoints."""
 
 import json
+import pickle
 from pathlib import Path
 
 import hedgerow
 from hedgerow.cluster.workspace import Workspace, fingerprint, work_folder
+from hedgerow.compression.rounds import Rung
 from hedgerow.config import DataConfig, require
-from hedgerow.data.labelled import classes_of, read_labelled
+from hedgerow.data.labelled import read_labelled
+from hedgerow.pipeline.corpus import as_read
 from hedgerow.pipeline.origin import find_origin
+from hedgerow.pipeline.preparing import raw_examples
 from hedgerow.progress import say
 from hedgerow.runtime.bundle import open_bundle
-from hedgerow.runtime.classifier import Reader
-from hedgerow.training.examples import Examples
+from hedgerow.training.storage import from_files
 
 EVERY_DATASET = "mr,hs,cb"
 STRONGEST = ("textfooler", "textbugger", "deepwordbug", "pwws")  # the attacks of Table 8
@@ -23,11 +26,12 @@ def origin_of(bundle):
     return origin
 
 
-def ladder_of(bundle, dense):
+def ladder_of(bundle, teacher):
     """The dense model and every rung that the build cut, by rate."""
-    store = Workspace(work_folder(bundle.path))
-    rungs = sorted((store.load(path.stem) for path in store.folder.glob("rung-*.pkl")), key=lambda r: r.rate)
-    return {0: dense.model} | {rung.rate: rung.model for rung in rungs}
+    work = Workspace(work_folder(bundle.path))
+    rungs = [from_files(work.load(path.name), Rung) for path in work.folder.glob("rung-*") if not path.suffix]
+    require(bool(rungs), f"{bundle.path} has lost its cut models: delete it, and it is built again.")
+    return {0: teacher.model} | {rung.rate: rung.model for rung in sorted(rungs, key=lambda r: r.rate)}
 
 
 class Study:
@@ -47,14 +51,19 @@ class Study:
 
     def test(self, dataset, bundle, cleaned=True):
         """With this bundle's classes, and by default as its models meet them."""
-        rows = read_labelled(self.file(dataset, "test"), DataConfig())
-        texts = list(map(Reader(bundle).clean, rows.texts)) if cleaned else rows.texts
-        return Examples(texts, classes_of(rows.labels, bundle.labels, "the test file has a new label:"))
+        rows = read_labelled(file := self.file(dataset, "test"), DataConfig())
+        examples = raw_examples(file, rows, bundle.labels, False, "the bundle")
+        return as_read(examples, bundle.reader()) if cleaned else examples
 
     def once(self, name, inputs, make):
-        """`inputs` are all that the result depends on."""
+        """`inputs` and hedgerow's own code are all that the result depends on. It is kept as a pickle."""
         say(f"{name}:")
-        return Workspace(self.work).once(f"{name}-{fingerprint(inputs)}", make)
+        path = self.work / f"{name}-{fingerprint(inputs)}.pkl"
+        if path.exists():
+            return pickle.loads(path.read_bytes())
+        (draft := path.with_suffix(".tmp")).write_bytes(pickle.dumps(value := make()))
+        draft.rename(path)
+        return value
 
     def audit(self, name, inputs, target, dataset, **options):
         """Clean accuracy, and each attack's standard and worst case. `target` makes what is audited."""

@@ -1,6 +1,6 @@
 """Every swarm behind one call, with the same first positions and as many evaluations."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,10 +11,24 @@ from benchmarks.paper.baselines.ppso import ppso
 from benchmarks.paper.baselines.pso import pso
 from benchmarks.paper.baselines.swarm import fly
 from benchmarks.paper.baselines.xpso import xpso
-from hedgerow.swarm.rules import PRINTED, Constants
-from hedgerow.swarm.search import RULES, Marks, SwarmConfig, advance, minimise
+from hedgerow.swarm.rules import Constants, leap
+from hedgerow.swarm.search import RULES, Evaluated, SwarmConfig, advance, minimise
 
 PARTICLES = 30  # the paper's Table 5
+
+
+@dataclass(frozen=True)
+class PrintedConstants(Constants):
+    """With the exponential term as the paper prints it: R is in [0, 1], and γ is an absolute length."""
+
+    unit: float = 1.0  # what a length of 1 is in the problem's own units
+
+    def exponential_term(self, a, position, best, rng):
+        gamma = leap(self.unit * position, self.unit * best, self.leap_cap)
+        return a * gamma * rng.uniform(0, 1, position.shape) / self.unit
+
+
+PRINTED = PrintedConstants(a=2, b=2, c=2, d=-1, e=-1, c1=-1, c2=2, k=0.2, leap_cap=1e100)
 
 
 def expso(constants, losses, first, iterations, seed, segments=1, spread=1.0):
@@ -26,7 +40,7 @@ def expso(constants, losses, first, iterations, seed, segments=1, spread=1.0):
 
     def placed(group, own):
         """At the rivals' first positions, and not scattered around one start."""
-        return replace(group, position=own, best=(marks := Marks(own, np.zeros(len(own)))), worst=marks)
+        return replace(group, position=own, best=(memory := Evaluated(own, np.zeros(len(own)))), worst=memory)
 
     def advance_all(groups, step):
         if not leaders:

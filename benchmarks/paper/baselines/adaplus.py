@@ -6,8 +6,8 @@ FIRST, SECOND, EPSILON = 0.9, 0.999, 1e-8
 
 
 class AdaPlus(torch.optim.Optimizer):
-    def __init__(self, groups):
-        super().__init__(groups, {"lr": 1e-3})
+    def __init__(self, weights, lr):
+        super().__init__(weights, {"lr": lr})
 
     @torch.no_grad()
     def step(self):

@@ -4,6 +4,7 @@ import copy
 
 from torch import nn
 
+from benchmarks.paper.states import logits_from, states_after
 from hedgerow.training.examples import embed
 
 MEMBERS = 3
@@ -35,8 +36,8 @@ class Ensemble(nn.Module):
     def trunk(self, ids):
         """The last state that the members have in common, and its mask."""
         vectors, mask = embed(self, ids)
-        return self.members[0].begin(vectors, mask, self.fork), mask
+        return states_after(self.members[0], vectors, mask, self.fork), mask
 
     def forward(self, x, mask):
         """Each member's logits, from the trunk's state."""
-        return [member.classifier(member.finish(x, mask, self.fork)).float() for member in self.members]
+        return [logits_from(member, x, mask, self.fork).float() for member in self.members]

@@ -1,6 +1,6 @@
 """Fitness-based multi-role PSO (Xia and others): a particle's rank in its team decides what it follows.
 
-The three pulls are the paper's Table 5. Which role gives which landmark which pull is our choice, and the
+The three pulls are the paper's Table 5. Which role gives which attractor which pull is our choice, and the
 published method's two tuning operators are left out.
 """
 
@@ -20,5 +20,5 @@ def fmpso(swarm, rng):
             team = teams(rng.permutation(len(swarm.position)), TEAM)
         rank = (swarm.losses[team] < swarm.losses[:, None]).sum(1)
         pulls = ROLES[rank * len(ROLES) // TEAM].T[..., None]
-        landmarks = swarm.best, swarm.best_among(team), swarm.leader
-        yield swarm.pulled(swarm.falling_inertia, pulls, landmarks, rng)
+        attractors = swarm.best, swarm.best_among(team), swarm.leader
+        yield swarm.pulled(swarm.falling_inertia, pulls, attractors, rng)

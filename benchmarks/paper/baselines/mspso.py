@@ -18,8 +18,8 @@ def mspso(swarm, rng):
         size = sizes[int(swarm.progress * len(sizes))]
         if swarm.stalled and swarm.stalled % (size // 2) == 0:
             order = rng.permutation(count)
-        landmarks = swarm.best, swarm.best_among(teams(order, size))
-        velocity = swarm.pulled(CONSTRICTION, (PULL, PULL), landmarks, rng)
+        attractors = swarm.best, swarm.best_among(teams(order, size))
+        velocity = swarm.pulled(CONSTRICTION, (PULL, PULL), attractors, rng)
         regions = np.minimum((swarm.best + 1) / 2 * REGIONS, REGIONS - 1).astype(int)
         np.add.at(visits, (np.arange(dimensions), regions), 1)
         probe, axis, worst = swarm.leader.copy(), rng.integers(dimensions), swarm.lowest.argmax()

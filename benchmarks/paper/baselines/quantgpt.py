@@ -14,9 +14,7 @@ class Quantised(nn.Module):
     def __init__(self, weight, bits):
         super().__init__()
         self.levels, weight = 2**bits, weight.detach()
-        steps = [
-            reach * 2 / self.levels * weight.std(-1, keepdim=True) for reach in (1.5, 2, 2.5, 3, 4, 6, 10)
-        ]
+        steps = [clip * 2 / self.levels * weight.std(-1, keepdim=True) for clip in (1.5, 2, 2.5, 3, 4, 6, 10)]
         errors = torch.stack([(self.rounded(weight, step) - weight).square().sum(-1, True) for step in steps])
         self.log_step = nn.Parameter(torch.stack(steps).gather(0, errors.argmin(0, True))[0].log())
 

@@ -62,8 +62,8 @@ def scores(recogniser, classifier, texts):
     return classifier(recogniser.corrected(texts))
 
 
-def scrnn(model, task, steps=2000):
-    recogniser, rng = Recogniser(task.train.texts), Random(task.seed)
+def scrnn(model, data, steps=2000):
+    recogniser, rng = Recogniser(data.train.texts), Random(data.seed)
 
     def typed(word):
         return rng.choice(TYPOS)(word, rng) if len(word) > 2 and rng.random() < MISSPELT else word
@@ -74,6 +74,6 @@ def scrnn(model, task, steps=2000):
         states = recogniser.states([list(map(typed, words)) for words in sentences])
         yield F.cross_entropy(recogniser.guess(states), wanted)
 
-    stream = batches(task.train, np.random.default_rng(task.seed))
+    stream = batches(data.train, np.random.default_rng(data.seed))
     train(recogniser, losses, stream, steps, LEARNING_RATE, name="ScRNN")
-    return partial(scores, recogniser, Portable([model], task))
+    return partial(scores, recogniser, Portable([model], data))

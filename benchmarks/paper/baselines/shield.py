@@ -59,13 +59,13 @@ def scores(frozen, heads, texts):
     return heads(torch.from_numpy(frozen.outputs(texts)[:, 0]))[0].softmax(1).numpy()
 
 
-def shield(model, task, steps=500):
+def shield(model, data, steps=500):
     model, width = copy.deepcopy(model), model.classifier.in_features
     model.classifier = nn.Linear(width, width)  # so that its outputs are its pooled state
     model.classifier.load_state_dict({"weight": torch.eye(width), "bias": torch.zeros(width)})
-    frozen, heads = Portable([model], task), Shield(width, len(task.labels))
-    features, classes = torch.from_numpy(frozen.outputs(task.train.texts)[:, 0]), task.train.classes
-    rows = stream(classes, np.random.default_rng(task.seed))
+    frozen, heads = Portable([model], data), Shield(width, len(data.labels))
+    features, classes = torch.from_numpy(frozen.outputs(data.train.texts)[:, 0]), data.train.classes
+    rows = stream(classes, np.random.default_rng(data.seed))
 
     def losses(_step):
         batch = list(islice(rows, BATCH))

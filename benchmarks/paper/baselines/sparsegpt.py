@@ -10,5 +10,5 @@ from hedgerow.compression.compensating import compensated, input_grams
 
 def sparsegpt(model, share, calibrate):
     """`calibrate` runs the model on some training texts, with no padding."""
-    for use, gram in input_grams(model.matrices, partial(calibrate, model)).items():
-        (weight := use.of(model.matrices)).copy_(compensated(weight, gram, share))
+    for view, gram in input_grams(model.matrices, partial(calibrate, model)).items():
+        (weight := view.of(model.matrices)).copy_(compensated(weight, gram, share))

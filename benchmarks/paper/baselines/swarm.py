@@ -31,11 +31,11 @@ class Swarm:
         """For each row of particles' numbers, the best position that any of them has found."""
         return self.best[neighbours[np.arange(len(neighbours)), self.lowest[neighbours].argmin(1)]]
 
-    def pulled(self, inertia, pulls, landmarks, rng):
-        """PSO's velocity rule, for any number of landmarks."""
+    def pulled(self, inertia, pulls, attractors, rng):
+        """PSO's velocity rule, for any number of attractors."""
         velocity = inertia * self.velocity
-        for pull, landmark in zip(pulls, landmarks, strict=True):
-            velocity += pull * rng.random(velocity.shape) * (landmark - self.position)
+        for pull, attractor in zip(pulls, attractors, strict=True):
+            velocity += pull * rng.random(velocity.shape) * (attractor - self.position)
         return np.clip(velocity, -SPEED_LIMIT, SPEED_LIMIT)
 
 

@@ -1,6 +1,6 @@
-"""Expanded PSO (Xia and others): three landmarks, pulls learnt from the elite, and forgetting.
+"""Expanded PSO (Xia and others): three attractors, pulls learnt from the elite, and forgetting.
 
-A particle forgets more of the shared landmarks the further it is from the leader. The scale is our choice.
+A particle forgets more of the shared attractors the further it is from the leader. The scale is our choice.
 """
 
 import numpy as np
@@ -17,8 +17,8 @@ def xpso(swarm, rng):
         rank = np.linalg.norm(swarm.position - swarm.leader, axis=1).argsort().argsort()
         kept = 1 - FORGETTING * rank[:, None] / count * np.ptp(swarm.position, axis=0)
         while True:
-            landmarks = swarm.best, kept * swarm.best_among(neighbours), kept * swarm.leader
-            yield swarm.pulled(swarm.falling_inertia, pulls, landmarks, rng)
+            attractors = swarm.best, kept * swarm.best_among(neighbours), kept * swarm.leader
+            yield swarm.pulled(swarm.falling_inertia, pulls, attractors, rng)
             if swarm.stalled and swarm.stalled % PATIENCE == 0:
                 break
         elite = swarm.lowest.argsort()[: int(ELITE * count)]

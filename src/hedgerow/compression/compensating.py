@@ -12,7 +12,7 @@ BLOCK, DAMPING = 128, 0.01
 WIDEST = 8192  # inputs; time grows with their cube, and memory with their square
 
 
-class Use(NamedTuple):
+class WeightView(NamedTuple):
     """The part of a matrix that some product multiplies by, as [outputs, inputs]."""
 
     matrix: int
@@ -21,6 +21,7 @@ class Use(NamedTuple):
     offset: int
 
     def of(self, matrices: Sequence[Tensor]) -> Tensor:
+        """That part, as a view which can be written in place."""
         return matrices[self.matrix].detach().as_strided(self.size, self.stride, self.offset)
 
 
@@ -35,7 +36,7 @@ class _Watcher(TorchFunctionMode):
     def __init__(self, matrices: Sequence[Tensor]) -> None:
         super().__init__()
         self.numbers = {matrix.untyped_storage().data_ptr(): n for n, matrix in enumerate(matrices)}
-        self.grams: dict[Use, Tensor] = {}
+        self.grams: dict[WeightView, Tensor] = {}
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if function is F.linear and len(args) > 1:
@@ -48,18 +49,18 @@ class _Watcher(TorchFunctionMode):
         if not (_is_ordinary(x) and _is_ordinary(weight)) or weight.shape[-1] > WIDEST:
             return
         if (matrix := self.numbers.get(weight.untyped_storage().data_ptr())) is not None and weight.ndim == 2:
-            use = Use(matrix, weight.shape, weight.stride(), int(weight.storage_offset()))
+            view = WeightView(matrix, weight.shape, weight.stride(), int(weight.storage_offset()))
             x = x.reshape(-1, x.shape[-1]).float()
             with torch.autocast(x.device.type, enabled=False):  # or the sum would not be positive definite
-                self.grams[use] = self.grams.get(use, 0) + x.T @ x
+                self.grams[view] = self.grams.get(view, 0) + x.T @ x
 
 
 @torch.no_grad()
-def input_grams(matrices: Sequence[Tensor], run: Callable[[], object]) -> dict[Use, Tensor]:
+def input_grams(matrices: Sequence[Tensor], run: Callable[[], object]) -> dict[WeightView, Tensor]:
     """XᵀX of all that each matrix multiplies during `run`. Convolutions and recurrent layers have none."""
     with _Watcher(matrices) as watcher:
         run()
-    return {use: gram for use, gram in watcher.grams.items() if gram.isfinite().all() and gram.any()}
+    return {view: gram for view, gram in watcher.grams.items() if gram.isfinite().all() and gram.any()}
 
 
 @torch.no_grad()

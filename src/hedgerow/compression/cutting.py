@@ -12,7 +12,7 @@ from hedgerow.compression.zeroing import zero_by_particle
 from hedgerow.swarm.rules import Array
 from hedgerow.training.transformer import Sublayer, Transformer
 
-REACH = 3.0  # a particle can scale a sublayer's importance by up to e³ either way
+MAX_LOG_SCALE = 3.0  # a particle can scale a sublayer's importance by up to e³ either way
 KNOTS = 3
 
 
@@ -31,6 +31,7 @@ class Cut:
 
     @property
     def dimensions(self) -> int:
+        """The length of a particle."""
         return 2 * KNOTS + 4
 
     def _curve(self, knots: Array) -> Array:
@@ -43,7 +44,7 @@ class Cut:
         attention, feed_forward = map(self._curve, particle[: 2 * KNOTS].reshape(2, -1))
         units = [
             (
-                importance * np.exp(REACH * (attention if sublayers[i].attends else feed_forward)[i]),
+                importance * np.exp(MAX_LOG_SCALE * (attention if sublayers[i].attends else feed_forward)[i]),
                 i,
                 ranking.unit,
             )
@@ -64,6 +65,7 @@ class Cut:
 
     @torch.no_grad()
     def apply(self, particle: Array) -> Transformer:
+        """A new model, narrowed, refitted and zeroed as the particle says."""
         model, widths = self.model, self.widths(particle)
         narrowed = list(map(_narrow, model.sublayers, self.rankings, widths))
         offsets = np.concatenate([self._curve(ends) for ends in particle[2 * KNOTS :].reshape(2, -1)])

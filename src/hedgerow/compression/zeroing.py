@@ -1,4 +1,4 @@
-"""Algorithm 3, lines 16 to 19."""
+"""Magnitude pruning, with its own share for each sign (Algorithm 3, lines 16 to 19)."""
 
 import copy
 from collections.abc import Sequence
@@ -59,9 +59,11 @@ class Zeroing:
 
     @property
     def dimensions(self) -> int:
+        """The length of a particle."""
         return 2 * len(_matrices(self.model))
 
     def apply(self, particle: Array) -> Any:
+        """A copy of the module, zeroed as the particle says."""
         module = copy.deepcopy(self.model)
         zero_by_particle([[matrix] for matrix in _matrices(module)], particle, self.sparsity)
         return module

@@ -14,6 +14,8 @@ SUFFIXES = {"s": ("noun", "verb"), "ed": ("verb",), "ing": ("verb",), "er": ("ad
 
 
 class Entry(NamedTuple):
+    """A lemma's part of speech, its synonyms and its near-synonyms, each list joined by spaces."""
+
     part: str
     same: str
     similar: str

@@ -22,6 +22,7 @@ STOP_WORDS = frozenset(
 
 
 def word_spans(text: str) -> list[Span]:
+    """Where each word of letters starts and ends. Mentions, hashtags and contractions are left out."""
     return [match.span() for match in WORD.finditer(text)]
 
 
@@ -31,6 +32,7 @@ def allowance(text: str, share: float) -> int:
 
 
 def replace(text: str, edits: Mapping[Span, str]) -> str:
+    """The text with each of these spans replaced. They must not overlap."""
     pieces, done = [], 0
     for (start, end), new in sorted(edits.items()):
         pieces += [text[done:start], new]

@@ -24,15 +24,16 @@ class Constants:
     k: float = 0.95
     explore: int = 10  # t_v: iterations before the controller starts
     leap_cap: float = 5.0
-    symmetric: bool = True  # R in [-1, 1], so that leaps favour no direction
-    unit: float = 1.0  # what a length of 1 is in the problem's own units, in which leaps are measured
 
-
-PRINTED = Constants(a=2, b=2, c=2, d=-1, e=-1, c1=-1, c2=2, k=0.2, leap_cap=1e100, symmetric=False)
+    def exponential_term(self, a: float, position: Array, best: Array, rng: np.random.Generator) -> Array:
+        """a γ R, from each particle's personal best. R is in [-1, 1], so that it favours no direction."""
+        return a * leap(position, best, self.leap_cap) * rng.uniform(-1, 1, position.shape)
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """One iteration's inertia weight, weight of the exponential term, and speed limit."""
+
     inertia: float
     leap: float
     limit: float
@@ -64,14 +65,12 @@ def velocity(
     iteration: int,
     position: Array,
     previous: Array,
-    landmarks: tuple[Array, Array, Array, Array],
+    attractors: tuple[Array, Array, Array, Array],
     rng: np.random.Generator,
 ) -> Array:
-    """`landmarks` are in the order of `pulls`."""
+    """Algorithm 1: each particle's next velocity. `attractors` are in the order of `pulls`."""
     now = schedule(constants, iteration)
-    direction = rng.uniform(-1 if constants.symmetric else 0, 1, position.shape)
-    gamma = leap(constants.unit * position, constants.unit * landmarks[0], constants.leap_cap)
-    new = now.inertia * previous + now.leap * gamma * direction / constants.unit
-    for pull, landmark in zip(pulls(constants, rule), landmarks, strict=True):
-        new += pull * rng.random(position.shape) * (landmark - position)
+    new = now.inertia * previous + constants.exponential_term(now.leap, position, attractors[0], rng)
+    for pull, attractor in zip(pulls(constants, rule), attractors, strict=True):
+        new += pull * rng.random(position.shape) * (attractor - position)
     return np.clip(new, -now.limit, now.limit)

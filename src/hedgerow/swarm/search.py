@@ -14,6 +14,8 @@ Losses = Callable[[Array, range], Array]  # the same for each of several positio
 
 @dataclass(frozen=True)
 class SwarmConfig:
+    """The size, length and seed of one search."""
+
     particles: int = 4  # in each subpopulation
     iterations: int = 4  # on each segment
     segments: int = 2
@@ -23,29 +25,34 @@ class SwarmConfig:
 
 
 @dataclass(frozen=True)
-class Marks:
+class Evaluated:
     """A position for each particle, and its cumulative loss."""
 
     positions: Array
     losses: Array
 
-    def where(self, better: np.ndarray, other: "Marks") -> "Marks":
+    def where(self, better: np.ndarray, other: "Evaluated") -> "Evaluated":
+        """With the entries of `other` for the particles where `better` holds."""
         positions = np.where(better[:, None], other.positions, self.positions)
-        return Marks(positions, np.where(better, other.losses, self.losses))
+        return Evaluated(positions, np.where(better, other.losses, self.losses))
 
 
 @dataclass(frozen=True)
 class Subpopulation:
+    """The particles that share one velocity rule, with their personal bests and worsts."""
+
     rule: int
     position: Array
     velocity: Array
-    best: Marks
-    worst: Marks
+    best: Evaluated
+    worst: Evaluated
     segments: int = 0  # how many the losses cover
 
 
 @dataclass(frozen=True)
 class Step:
+    """What every subpopulation is told at one iteration, including the global best and worst."""
+
     config: SwarmConfig
     segments: int
     iteration: int
@@ -61,8 +68,8 @@ def _scatter(rule: int, start: Array, config: SwarmConfig, segment: int = 0) -> 
     position = np.clip(start + rng.uniform(-config.spread, config.spread, shape), -1, 1)
     if rule == 0:
         position[0] = start
-    marks = Marks(position, np.zeros(config.particles))
-    return Subpopulation(rule, position, rng.uniform(-0.1, 0.1, shape) * config.spread, marks, marks)
+    memory = Evaluated(position, np.zeros(config.particles))
+    return Subpopulation(rule, position, rng.uniform(-0.1, 0.1, shape) * config.spread, memory, memory)
 
 
 def advance(group: Subpopulation, step: Step, losses: Losses) -> Subpopulation:
@@ -73,19 +80,19 @@ def advance(group: Subpopulation, step: Step, losses: Losses) -> Subpopulation:
         new = losses(np.array(list(distinct.values())), range(group.segments, step.segments))
         known = dict(zip(distinct, new, strict=True))
         best, worst = (
-            replace(marks, losses=marks.losses + [known[p.tobytes()] for p in marks.positions])
-            for marks in (group.best, group.worst)
+            replace(memory, losses=memory.losses + [known[p.tobytes()] for p in memory.positions])
+            for memory in (group.best, group.worst)
         )
         if group.segments:  # Algorithm 3, line 6: a settled swarm could not follow the new data
             group = _scatter(group.rule, step.best, step.config, group.segments)
         return replace(group, best=best, worst=worst, segments=step.segments)
     rng = np.random.default_rng([step.config.seed, group.rule, step.segments, step.iteration + 1])
-    landmarks = group.best.positions, step.best, group.worst.positions, step.worst
+    attractors = group.best.positions, step.best, group.worst.positions, step.worst
     moving = velocity(
-        step.config.constants, group.rule, step.iteration, group.position, group.velocity, landmarks, rng
+        step.config.constants, group.rule, step.iteration, group.position, group.velocity, attractors, rng
     )
     position = np.clip(group.position + moving, -1, 1)
-    now = Marks(position, losses(position, range(step.segments)))
+    now = Evaluated(position, losses(position, range(step.segments)))
     return replace(
         group,
         position=position,
@@ -96,17 +103,19 @@ def advance(group: Subpopulation, step: Step, losses: Losses) -> Subpopulation:
 
 
 def each(loss: Loss) -> Losses:
+    """The loss of several positions, from the loss of one."""
     return lambda positions, segments: np.array([loss(position, segments) for position in positions])
 
 
 def in_process(loss: Loss) -> Advance:
+    """Advance the subpopulations one after another, in this process."""
     return lambda groups, step: [advance(group, step, each(loss)) for group in groups]
 
 
-def _extreme(marks: Sequence[Marks], pick: Callable[[Array], np.intp]) -> tuple[Array, float]:
-    losses = np.concatenate([m.losses for m in marks])
+def _extreme(memories: Sequence[Evaluated], pick: Callable[[Array], np.intp]) -> tuple[Array, float]:
+    losses = np.concatenate([m.losses for m in memories])
     index = pick(losses)
-    return np.concatenate([m.positions for m in marks])[index], float(losses[index])
+    return np.concatenate([m.positions for m in memories])[index], float(losses[index])
 
 
 def minimise(advance_all: Advance, start: Array, config: SwarmConfig) -> tuple[Array, float]:

@@ -21,7 +21,7 @@ class GenericModel(nn.Module):
         super().__init__()
         table = source.get_input_embeddings()
         self.register_buffer("token_embeddings", table(torch.arange(table.num_embeddings)).detach())
-        # Word vectors come from outside, so the source need not keep its table.
+        # Token embeddings come from outside, so the source need not keep its table.
         table.weight = nn.Parameter(table.weight[:1].clone(), requires_grad=False)
         self.last = [name for name, layer in source.named_modules() if isinstance(layer, nn.Linear)][-1]
         last = source.get_submodule(self.last).requires_grad_(False)
@@ -32,16 +32,20 @@ class GenericModel(nn.Module):
 
     @property
     def matrices(self) -> list[Tensor]:
+        """The weights that can be zeroed."""
         return weight_matrices(self.source)
 
     @property
     def block_weights(self) -> int:
+        """How many weights those matrices hold: what a rate is a share of."""
         return sum(matrix.numel() for matrix in self.matrices)
 
     def train(self, mode: bool = True) -> "GenericModel":
-        return self  # no dropout, as in our own transformer
+        """Stay in evaluation mode: as in our own transformer, there is no dropout."""
+        return self
 
     def features(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        """The pooled state of each text, from its right-padded token embeddings."""
         given: list[Tensor] = []
         with self.source.get_submodule(self.last).register_forward_pre_hook(lambda _, x: given.append(x[0])):
             self.source(inputs_embeds=vectors, attention_mask=mask.long())

@@ -22,6 +22,7 @@ class Family:
 
 
 def activate(x: Tensor, name: Activation) -> Tensor:
+    """Apply the activation function of this name."""
     if name == "gelu_tanh":
         return F.gelu(x, approximate="tanh")
     return F.gelu(x) if name == "gelu" else F.relu(x) if name == "relu" else torch.tanh(x)
@@ -48,10 +49,12 @@ class Sublayer(nn.Module):
 
     @property
     def attends(self) -> bool:
+        """Whether it is attention, and not feed-forward."""
         return self.inner.shape[0] == 3
 
     @property
     def width(self) -> int:
+        """How many neurons it has left, or dimensions of all its heads together."""
         return self.inner.shape[1]
 
     @property
@@ -118,15 +121,17 @@ class Transformer(nn.Module):
 
     @property
     def sublayers(self) -> list[Sublayer]:
+        """Attention and feed-forward in turn, including any cut to width zero."""
         return [sublayer for sublayer in self.chain if isinstance(sublayer, Sublayer)]
 
     @property
     def block_weights(self) -> int:
-        """What a rate is a share of."""
+        """How many weights the sublayers' matrices hold: what a rate is a share of."""
         return sum(s.width * s.column_weights for s in self.sublayers)
 
     @property
     def matrices(self) -> list[Tensor]:
+        """The weights that can be zeroed."""
         return [matrix for s in self.sublayers if s.width for matrix in (s.inner, s.outer)]
 
     @property
@@ -135,22 +140,19 @@ class Transformer(nn.Module):
         return max(i for i, s in enumerate(self.sublayers) if s.attends and s.width)
 
     def features(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        """The pooled state of each text, from its right-padded word vectors."""
-        return self.finish(self.begin(vectors, mask), mask)
+        """The pooled state of each text, from its right-padded token embeddings."""
+        return self.pooled_state(self.input_states(vectors), mask)
 
-    def begin(self, vectors: Tensor, mask: Tensor, sublayers: int = 0) -> Tensor:
-        """Every token's state after this many sublayers."""
+    def input_states(self, vectors: Tensor) -> Tensor:
+        """Every token's state before the first sublayer."""
         x = vectors + self.positions[: vectors.shape[1]]
-        x = x if self.family.decoder else self.norm(x)
-        for sublayer in self.sublayers[:sublayers]:
-            x = sublayer(x, mask, self.family, None)
-        return x
+        return x if self.family.decoder else self.norm(x)
 
-    def finish(self, x: Tensor, mask: Tensor, start: int = 0) -> Tensor:
-        """The pooled state, from what the sublayer at `start` is given."""
+    def pooled_state(self, x: Tensor, mask: Tensor) -> Tensor:
+        """Run these states through all the sublayers, and pool them."""
         decoder, last = self.family.decoder, self.last_attention
         pooled = (mask.sum(1) - 1) * decoder
-        for i, sublayer in enumerate(self.sublayers[start:], start):
+        for i, sublayer in enumerate(self.sublayers):
             x = sublayer(x, mask, self.family, pooled if i == last else None)
         x = (self.norm(x) if decoder else x)[:, 0]
         return x if self.pooler is None else activate(self.pooler(x), self.pooler_activation)
