@@ -63,7 +63,9 @@ def hostile_texts(rng):
         "any character": lambda: chr(rng.randrange(0x80, 0x3400)) + letters(1, "ab "),
         "Chinese": lambda: chr(rng.randrange(0x4E00, 0x9FFF)),
     }
-    return {name: "".join(piece() for _ in range(LENGTH))[:LENGTH] for name, piece in pieces.items()}
+    layered = "**lo** **s3r** and **i** **d** **1** **0** **t** "  # takes the whole text through more passes
+    texts = {name: layered + "".join(piece() for _ in range(LENGTH)) for name, piece in pieces.items()}
+    return {name: text[:LENGTH] for name, text in texts.items()}
 
 
 def worst_case(show):
@@ -80,7 +82,7 @@ def worst_case(show):
 def main(folder, part, show):
     """Print every figure of the docs' page on UMPS."""
     umps = Umps()
-    umps("the wrod h*use stu🔥pid \u202eré")  # loads the word lists
+    umps("the wrod h*use stu🔥pid sooo \u202eré")  # loads the word lists
     pairs = rows(folder / "disguises.csv")
     cleaned = [umps(f"what a {pair['disguised']} thing to say").lower() for pair in pairs]
     missed = [

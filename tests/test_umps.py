@@ -43,6 +43,8 @@ DISGUISES = {
     "wow!l0ser": "wow!loser",
     "1d10t的": "idiot的",
     "i d i o t z q": "idiot z q",
+    "what a p a t h e t i c plan": "what a pathetic plan",
+    "you mor on, sokill it": "you moron, so kill it",
     "you st up id": "you stupid",
 }
 SYMBOLS = {
@@ -52,6 +54,7 @@ SYMBOLS = {
     "pa👩🏽\u200d🚒the❤️t1c": "pathetic",
     "lo🇫🇷ser": "loser",
     "id-iot and mo.ron": "idiot and moron",
+    "k🔥y🔥s": "kys",
     "sh💩t": "shit",
     "🇮🇩🇮🇴🇹": "idiot",
 }
@@ -122,7 +125,7 @@ HONEST = [
     "with Morón, löser, Mörön, Gökçe and their résumé",
     "with GLAAD, Tigger, Saad, the W.H.O. and SmartCall",
     "you ass et, you hell o, the free dom and he ll know who re",
-    "my shrit was torn",
+    "my shrit was torn in that flck, an indieflick",
     "eres un idiota, quelle idée stupide",
 ]
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 
-from hedgerow.umps import lexicon, markup, spacing, tokens, words
+from hedgerow.umps import lexicon, markup, neighbours, spacing, tokens, words
 from hedgerow.umps.blanks import resolve_blanks
 from hedgerow.umps.characters import decode_entities, valid_unicode
 from hedgerow.umps.direction import in_shown_order
@@ -14,7 +14,7 @@ from hedgerow.umps.tokens import Token
 MOST_PASSES = 6
 MOST_LAYERS = 3  # of entities and markup inside one another
 LONGEST_REMEMBERED = 120
-NEAR = 3  # how many tokens away an English word vouches for a doubtful repair
+TOKEN = re.compile(r"\S+")
 OPENING = re.compile(r"[&<\[](?=\S)|>(?=!)|!(?=<)")
 
 
@@ -51,23 +51,24 @@ class Umps:
             return self._settled(replaced)
         return text
 
+    def unknown_words(self, cleaned: str) -> int:
+        """How many of a cleaned text's tokens hold a word that is not English."""
+        return sum(token.unknown for token in self._look_up(cleaned.split(), {}))
+
     def _settled(self, text: str) -> str:
-        long_tokens: dict[str, Token] = {}
+        long_tokens: dict[str, Token] = {}  # what the passes share, but is too big to keep
+        spaced: dict[str, str] = {}
         for _ in range(MOST_PASSES):  # undoing one disguise can uncover another
             before = text
             if self._kept:
                 parts = self._kept.split(self._shown(text, tags=False))
-                parts[::2] = [self._pass(part, long_tokens) for part in parts[::2]]
+                parts[::2] = [self._pass(part, long_tokens, spaced) for part in parts[::2]]
                 text = "".join(parts)
             else:
-                text = self._pass(text, long_tokens)
+                text = self._pass(text, long_tokens, spaced)
             if text == before:
                 break
         return text
-
-    def unknown_words(self, cleaned: str) -> int:
-        """How many of a cleaned text's tokens hold a word that is not English."""
-        return sum(token.unknown for token in self._look_up(cleaned.split(), {}))
 
     def _substitute(self, match: re.Match[str]) -> str:
         new = self.substitutions.get(match[0].casefold())
@@ -102,47 +103,14 @@ class Umps:
         # Deeper layers are broken up, which bounds the work and leaves a second cleaning nothing new.
         return text if self._layer(text, tags) == text else self._layer(OPENING.sub(r"\g<0> ", text), tags)
 
-    def _pass(self, text: str, long_tokens: dict[str, Token]) -> str:
-        text = spacing.join_letters(self._shown(text), self.protected)
+    def _pass(self, text: str, long_tokens: dict[str, Token], spaced: dict[str, str]) -> str:
+        text = spacing.join_letters(self._shown(text), self.protected, spaced)
         written = text.split()
-        read = self._look_up(written, long_tokens)
-        doubtful = [i for i, token in enumerate(read) if token.doubtful]
-        if not doubtful:
-            return markup.strip_outer_emphasis(text)
-        result = [token.sure for token in read]
-        runs = spacing.join_fragments(written, doubtful, self.protected)
-        runs = {start: end for start, end in runs.items() if self._may_join(written, result, start, end)}
-        for start, end in runs.items():
-            result[start:end] = ["".join(written[start:end])] + [""] * (end - start - 1)
-        guesses = [i for i in doubtful if read[i].likely != read[i].sure == result[i]]
-        for i in (*guesses, *reversed(guesses)):  # a repaired word vouches for the next, on either side
-            if result[i] != read[i].likely and _among_english(result, i):
-                result[i] = read[i].likely
-        if result != written:
-            spaces = re.split(r"\S+", text)
-            text = (
-                "".join(space + token for space, token in zip(spaces, result, strict=False) if token)
-                + spaces[-1]
-            )
+        repaired = neighbours.choose(written, self._look_up(written, long_tokens), self.protected)
+        if repaired != written:
+            *spaces, last = TOKEN.split(text)
+            text = "".join([space + new for space, new in zip(spaces, repaired, strict=True) if new]) + last
         return markup.strip_outer_emphasis(text)
-
-    @staticmethod
-    def _may_join(written: list[str], result: list[str], start: int, end: int) -> bool:
-        word = "".join(written[start:end]).rstrip(".,!?").lower()
-        if word in lexicon.ABUSIVE and len(word) > 4:
-            return True
-        pieces = [piece.rstrip(".,!?").lower() for piece in result[start:end]]
-        if not lexicon.ABUSIVE.isdisjoint(pieces) and word not in lexicon.ABUSIVE:
-            return False
-        if not lexicon.foreign().issuperset(pieces) and word in lexicon.PROFANE:
-            return True
-        return _among_english(result, start) or _among_english(result, end - 1)
-
-
-def _among_english(written: list[str], i: int) -> bool:
-    """Whether an English word is near. Other text counts for nothing, so adding any undoes no repair."""
-    near = " ".join(token[:LONGEST_REMEMBERED] for token in written[max(i - NEAR, 0) : i + NEAR + 1])
-    return not lexicon.plainly_english().isdisjoint(tokens.LETTERS.findall(near.lower()))
 
 
 def vocabulary(texts: Iterable[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import gzip
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import cache
 from importlib.util import find_spec
 from itertools import takewhile
@@ -137,25 +137,25 @@ def deletions() -> dict[str, str]:
 
 
 @cache
-def _other_languages() -> tuple[frozenset[str], frozenset[str]]:
+def _other_languages() -> tuple[Set[str], Set[str]]:
     own = english()
     theirs: set[str] = set()
-    shared: set[str] = set()
+    only_english = {word for word in familiar() if own.get(word, 0) >= 4 or word in ABUSIVE}
     for language in LANGUAGES:
         for zipf, words in _bands(f"small_{language}", FOREIGN_COMMON):
-            known = own.keys() & words
+            theirs.update([word for word in words if zipf > own.get(word, 0) + 1.2])
             if language != "fil":  # Filipino text is full of English
-                shared.update(word for word in known if zipf > own[word] - 0.9)
-            theirs.update(set(words).difference(word for word in known if zipf <= own[word] + 1.2))
-    only_english = (w for w in familiar() if own.get(w, 0) >= 4 or w in ABUSIVE)
-    return frozenset(theirs), frozenset(only_english) - shared
+                only_english -= {
+                    word for word in only_english.intersection(words) if zipf > own.get(word, 0) - 0.9
+                }
+    return theirs, only_english
 
 
-def foreign() -> frozenset[str]:
+def foreign() -> Set[str]:
     """Words that are common in another language and far rarer in English."""
     return _other_languages()[0]
 
 
-def plainly_english() -> frozenset[str]:
+def plainly_english() -> Set[str]:
     """Words that are common in English and far rarer in the other languages."""
     return _other_languages()[1]

@@ -61,18 +61,21 @@ def _guessed(mask: str) -> str | None:
     if shown < 3 or 2 * shown <= len(mask):
         return None
     fitting = _fits(mask, False)
-    if not (negative := fitting & lexicon.negative()) and (shown < 4 or 3 * shown < 2 * len(mask)):
-        return None
     scores = lexicon.familiar()
-    ranked = sorted(negative or fitting, key=lambda word: (-scores[word], word))
-    clear = len(ranked) == 1 or (ranked and scores[ranked[0]] - scores[ranked[1]] >= CLEAR_LEAD)
-    return ranked[0] if clear else None
+    ranked = sorted(fitting, key=lambda word: (-scores[word], word))
+    if not ranked:
+        return None
+    lead = scores[ranked[0]] - (scores[ranked[1]] if len(ranked) > 1 else 0)
+    if ranked[0] in lexicon.negative():
+        return ranked[0] if lead >= CLEAR_LEAD / 3 else None
+    harmless = shown > 3 and 3 * shown >= 2 * len(mask) and lexicon.negative().isdisjoint(ranked)
+    return ranked[0] if harmless and lead >= CLEAR_LEAD else None
 
 
 def _in_a_compound(mask: str) -> str | None:
     """An obscenity with another word on one side: `clusterf***`, `sh*tshow`."""
     first, last, english = mask.index("*"), mask.rindex("*"), lexicon.english()
-    if mask.strip("*") in english:  # a word with a footnote
+    if english.get(mask.strip("*"), 0) >= lexicon.TARGET:  # a word with a footnote
         return None
     for length in (4, 3, 5):
         for head, tail in (("", mask[length:]), (mask[:-length], "")):

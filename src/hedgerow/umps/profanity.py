@@ -25,7 +25,7 @@ porn sex rape raped rapist penis vagina anal anus cum jizz dildo boobs blowjob p
 INSULTS = """
 idiot idiots idiotic stupid moron morons moronic loser losers dumb imbecile cretin scum scumbag trash garbage
 jerk freak creep pathetic worthless ugly fat pig pigs filthy filth vermin subhuman psycho clown suck sucks
-kill die hate murder suicide shoot
+kys kill die hate murder suicide shoot
 """.split()
 
 # No abuse in themselves, but hidden to slip abuse past a filter.

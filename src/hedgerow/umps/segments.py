@@ -50,7 +50,7 @@ def _may_join(pieces: list[str], whole: str, gap: float) -> bool:
     if not abusive and not lexicon.ABUSIVE.isdisjoint(pieces):
         return False
     if gap == SYMBOL:
-        return len(whole) > 2
+        return len(whole) > 2 and (whole in lexicon.negative() or not all(map(stands_alone, pieces)))
     if all(map(stands_alone, pieces)):
         return False
     if len(pieces) == 2 and pieces[1] in CONTRACTIONS and (stands_alone(pieces[0]) or pieces[1] == "s"):

@@ -1,4 +1,4 @@
-"""Disguises that spread one word over several: `i d i o t`, `i.d.i.o.t` and `id iot`."""
+"""Words written letter by letter: `i d i o t` and `i.d.i.o.t`."""
 
 import re
 from collections.abc import Container
@@ -12,102 +12,63 @@ SPACED = re.compile(
     rf"(?<![\w@$'’/\u0300-\u036f])(?!@_){_SIGN}( ?[-._*/,~+|] ?| [{PICTURE}•·]\ufe0f? |\s{{1,3}}+){_SIGN}"
     rf"(?:\1{_SIGN}(?![^\W_]|['’]))+"
 )
-APART = 3.3  # the cost of a space inside a word
+LONG_ABUSE = re.compile("|".join(sorted((word for word in lexicon.ABUSIVE if len(word) > 3), reverse=True)))
 
 
 def _among_other_letters(signs: list[str], gap: str) -> str:
     """Join the insults in a run of letters that as a whole spells nothing."""
-    letters = "".join(segments.plain(sign)[:1] or "#" for sign in signs)
-    result, start = [], 0
-    while start < len(signs):
-        found = [
-            (e, word)
-            for e, word in readings.words_at(letters, start)
-            if len(word) > 3 and word in lexicon.ABUSIVE
-        ]
-        end = found[-1][0] if found else start + 1
-        joined = "".join(signs[start:end])
-        result.append(joined if any(map(str.isalpha, joined)) else gap.join(signs[start:end]))
-        start = end
-    return gap.join(result)
+    letters = "".join([segments.plain(sign)[:1] or "#" for sign in signs])
+    result: list[str] = []
+    start = 0
+    for match in LONG_ABUSE.finditer(letters):
+        joined = "".join(signs[match.start() : match.end()])
+        if any(map(str.isalpha, joined)):
+            result += *signs[start : match.start()], joined
+            start = match.end()
+    return gap.join(result + signs[start:])
 
 
-def _join(match: re.Match[str], protected: Container[str]) -> str:
-    gap = match[1]
-    run = match[0].rstrip("!" + gap)  # punctuation far more often than a last letter
-    signs, tail = run.split(gap), match[0][len(run) :]
+def _spelled(letters: str) -> str | None:
+    """The words that lower-case letters spell, unless chance explains them as well."""
+    if letters[:1] in ("a", "i", "u") and letters[1:] in lexicon.ABUSIVE:  # not `apathetic`
+        return f"{letters[0]} {letters[1:]}"
+    spellings = readings.unleeted(letters)[:2]
+    found = (read(spelling) for spelling in spellings for read in (readings.unstretched, readings.separated))
+    best = max(filter(None, found), default=None)
+    if not best or best.score <= 4.5 - 1.1 * len(letters):
+        return None
+    if len(letters) < 4 and not letters.isalpha() and best.word not in lexicon.ABUSIVE:
+        return None
+    parts = best.word.split()
+    return best.word if any(len(p) > 3 or (len(p) == 3 and segments.stands_alone(p)) for p in parts) else None
+
+
+def _joined(run: str, gap: str, protected: Container[str]) -> str:
+    signs = run.split(gap)
     folded = fold("".join(signs))
     lower = folded.lower()
-    if (
-        len(signs) < 3
-        or segments.is_alphabetical(lower)
-        or any(sign.casefold() in protected for sign in signs)
-    ):
-        return match[0]
+    if len(signs) < 3 or segments.is_alphabetical(lower) or any(s.casefold() in protected for s in signs):
+        return run
     if lower in protected:
-        return folded + tail
-    if gap == ", " or 2 * sum(map(str.isalpha, folded)) < len(folded) - 1:
-        return _among_other_letters(signs, gap) + tail if len(signs) > 4 else match[0]
-    spellings = readings.unleeted(lower)[:2]
-    found = (read(spelling) for spelling in spellings for read in (readings.unstretched, readings.separated))
-    best = max(filter(None, found), default=readings.Reading(-1e9, ""))
+        return folded
+    if gap == ", " or 2 * sum(map(str.isalpha, folded)) < len(folded) - 1:  # a list, or numbers
+        return _among_other_letters(signs, gap)
+    spelled = _spelled(lower)
     initials = gap.strip() == "." and (run.isupper() or lexicon.english().get(run.lower(), 0) > 2)
-    if initials and not any(map(segments.is_evidence, best.word.split())):
-        return match[0]
-    parts = best.word.split()
-    likely = best.score > 4.5 - 1.1 * len(lower) and any(
-        len(part) > 2 and (len(part) > 3 or segments.stands_alone(part)) for part in parts
-    )
-    if likely and not (len(lower) < 4 and not lower.isalpha() and best.word not in lexicon.ABUSIVE):
-        return words.in_case_of(folded, best.word) + tail
-    repair = words.restore(folded)
-    if repair.word.lower() in lexicon.ABUSIVE:
-        return repair.word + tail
-    return _among_other_letters(signs, gap) + tail
+    if spelled and (not initials or any(map(segments.is_evidence, spelled.split()))):
+        return words.in_case_of(folded, spelled)
+    if len(folded) > 3 and not initials and (word := words.restore(folded).word).lower() in lexicon.ABUSIVE:
+        return word
+    return _among_other_letters(signs, gap)
 
 
-def join_letters(text: str, protected: Container[str]) -> str:
-    """Join letters that are written one by one, where they spell words."""
-    return SPACED.sub(lambda match: _join(match, protected), text)
+def join_letters(text: str, protected: Container[str], seen: dict[str, str]) -> str:
+    """Join letters that are written one by one, where they spell words. `seen` keeps the answers."""
 
+    def join(match: re.Match[str]) -> str:
+        if (written := match[0]) not in seen:
+            run = written.rstrip("!" + match[1])  # punctuation far more often than a last letter
+            seen[written] = _joined(run, match[1], protected) + written[len(run) :]
+        return seen[written]
 
-def _are_one_word(pieces: list[str], whole: str, protected: Container[str]) -> bool:
-    """Whether tokens are likelier to be pieces of `whole` than to have met by chance."""
-    english, charged = lexicon.english(), lexicon.charged()
-    written, parts = "".join(pieces), [piece.rstrip(".,!?").lower() for piece in pieces]
-    if not (written[1:].islower() or (written.isupper() and whole in lexicon.ABUSIVE)) or not all(parts):
-        return False
-    # A word that carries meaning is never swallowed by its neighbour.
-    if any(part in charged or part in protected for part in parts) or all(map(segments.stands_alone, parts)):
-        return False
-    zipfs, zipf = [english.get(part, 1) for part in parts], english.get(whole, 0)
-    if len(parts) == 2 and parts[1] in segments.CONTRACTIONS and zipfs[0] > 5.5:  # he ll
-        return False
-    if whole not in charged:
-        if len(parts) > 2 or parts[0] == parts[1] or whole not in lexicon.dictionary():
-            return False
-        if any(len(part) > 2 and segments.stands_alone(part) for part in parts):
-            return False
-        if zipf < min(zipfs) or (zipf < 4.8 and min(map(len, parts)) == 1):
-            return False
-    return zipf - APART > sum(zipfs) - 9 * (len(parts) - 1)
-
-
-def join_fragments(tokens: list[str], fragments: list[int], protected: Container[str]) -> dict[int, int]:
-    """Where tokens make one word with their neighbours: the end of each such run, by its start."""
-    familiar, prefixes = lexicon.familiar(), lexicon.prefixes()
-    found = []
-    for start in {i - back for i in fragments for back in (0, 1) if i >= back}:
-        whole, end = tokens[start].lower(), start + 1
-        while whole in prefixes and end < min(len(tokens), start + 4):
-            whole, end = whole + tokens[end].lower(), end + 1
-            word, pieces = whole.rstrip(".,!?"), tokens[start:end]
-            if word in familiar and _are_one_word(pieces, word, protected):
-                found.append((word not in lexicon.ABUSIVE, word not in lexicon.charged(), start, end))
-    runs: dict[int, int] = {}
-    taken: set[int] = set()
-    for *_, start, end in sorted(found):
-        if taken.isdisjoint(range(start, end)):
-            runs[start] = end
-            taken.update(range(start, end))
-    return runs
+    return SPACED.sub(join, text)

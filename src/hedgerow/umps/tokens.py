@@ -9,16 +9,15 @@ from hedgerow.umps.characters import LETTER, STARS, fold
 from hedgerow.umps.symbols import REGIONAL_INDICATOR
 from hedgerow.umps.words import Repair
 
-ADDRESS = re.compile(
-    r"((?<![a-z])(?:[a-z]++://|www\.)[!#-;=?-~]++|(?<![\w.+-])(?:[\w.+-]++@[\w-]{1,63}+\.\w[\w.-]*+"
-    r"|(?:[\w-]++\.){1,8}(?:com|org|net|io|co|ly)\b(?:/[!#-;=?-~]*+)?)|(?<![\w*@$%#!])#\w++|(?<!\w)@(?=\w{0,30}_)\w++)",
-    re.IGNORECASE,
-)
-WORD = re.compile(
-    rf"(?:{LETTER}|[!|+*#%{STARS}]|&(?=[@#$%*!])|(?<=[@#$%*])&)++(?:['’](?:t|ll|re|ve|d|m)\b)?|[{REGIONAL_INDICATOR}]++"
-)
+_IN_A_URL = "[!#-;=?-~]"
+_URL = rf"(?<![a-z])(?:[a-z]++://|www\.){_IN_A_URL}++"
+_EMAIL = r"(?<![\w.+-])[\w.+-]++@[\w-]{1,63}+\.\w[\w.-]*+"
+_DOMAIN = rf"(?<![\w.+-])(?:[\w-]++\.){{1,8}}(?:com|org|net|io|co|ly)\b(?:/{_IN_A_URL}*+)?"
+_HASHTAG, _HANDLE = r"(?<![\w*@$%#!])#\w++", r"(?<!\w)@(?=\w{0,30}_)\w++"
+ADDRESS = re.compile(f"({_URL}|{_EMAIL}|{_DOMAIN}|{_HASHTAG}|{_HANDLE})", re.IGNORECASE)
+_SIGN = rf"[!|+*#%{STARS}]|&(?=[@#$%*!])|(?<=[@#$%*])&"
+WORD = re.compile(rf"(?:{LETTER}|{_SIGN})++(?:['’](?:t|ll|re|ve|d|m)\b)?|[{REGIONAL_INDICATOR}]++")
 MOST_EDGE_SIGNS = 12
-LETTERS = re.compile(r"[^\W\d_]+")
 EDGES = "!|+*#%¡" + STARS
 # Where a word that has no reading as a whole is cut: at signs, and at scripts without spaces or case.
 PART = re.compile(r"[^!|+*#%\u0590-\u1cff\u2e80-\ud7ff]{4,}")
@@ -35,14 +34,13 @@ class Token(NamedTuple):
 
 
 def _own_word(core: str, protected: Container[str]) -> str | None:
-    """The protected word that this one plainly disguises."""
-    if core.isalpha() and core.isascii():
+    """The protected word that this one spells in leetspeak or look-alikes."""
+    if words.ACCENTED.fullmatch(core) or len(spelled := segments.plain(core)) < 3 or spelled not in protected:
         return None
-    spelled = segments.plain(core)
     return (
-        words.in_case_of(fold(core), spelled)
-        if len(spelled) > 3 and spelled in protected and not words.ACCENTED.fullmatch(core)
-        else None
+        None
+        if words.MODEL_NUMBER.fullmatch(core) or core.isdigit()
+        else words.in_case_of(fold(core), spelled)
     )
 
 

@@ -3,7 +3,7 @@
 import re
 
 from hedgerow.umps import lexicon, readings
-from hedgerow.umps.readings import ADD, DOUBLE, SIMILAR, SWAP, VOWEL, Slip
+from hedgerow.umps.readings import ADD, DOUBLE, DROP, SIMILAR, SWAP, VOWEL, Slip
 
 PREFIX = re.compile("anti|de|dis|hyper|mega|mini|mis|non|over|post|pre|pro|re|semi|sub|super|ultra|un|under")
 NO_VOWEL = re.compile("[^aeiou]{4}|[^aeiou]+ing$")
@@ -11,6 +11,7 @@ SPOKEN = re.compile("(?:in|as?)$")
 SUFFIXES = "s es ed d er ers r rs y ey ly ie ies ier iest in ing ings ish ism ist ness less able ful".split()
 ANY_SUFFIX = tuple(SUFFIXES)
 CAUTION, CLEAR_LEAD, FIRST_LETTER, NAME = 0.6, 0.5, 0.6, 0.8
+CLIPPED = {"fck": "fuck", "fuc": "fuck", "fuk": "fuck", "sht": "shit", "dck": "dick"}
 WITHOUT_VOWELS = {
     word[0] + re.sub("[aeiou]", "", word[1:]): word
     for word in sorted(lexicon.ABUSIVE, reverse=True)
@@ -85,6 +86,8 @@ def _plausible(written: str, slip: Slip) -> bool:
         return False
     if not charged and (english[word] < zipf + 1.5 or word not in lexicon.dictionary()):
         return False
+    if slip.cost == DROP and zipf < SLANG and english[word] > zipf + 3.5:
+        return True
     return light or (slip.cost == SIMILAR and len(lower) > 6)
 
 
@@ -95,7 +98,11 @@ def _has_rival(best: Slip, costs: dict[str, float]) -> bool:
     if best.word in lexicon.ABUSIVE:
         # Abuse is likelier to be disguised, but that alone must not make an insult of a slip.
         to_beat = english.get(best.word, 0) - costs[best.word]
-        return any(english[word] - costs[word] > to_beat for word in others - lexicon.ABUSIVE)
+        return any(
+            english[word] - costs[word] > to_beat
+            or (costs[word] < costs[best.word] - 1 and english[word] > 3.3)
+            for word in others - lexicon.ABUSIVE
+        )
     to_beat = targets[best.word] - costs[best.word] - CLEAR_LEAD
     return any(
         targets[word] - costs[word] > to_beat or (word in lexicon.PROFANE and costs[word] <= costs[best.word])
@@ -108,7 +115,7 @@ def _of_three_letters(word: str) -> str | None:
     for swapped in (word[1] + word[0] + word[2], word[0] + word[2] + word[1]):
         if lexicon.english().get(swapped, 0) > 6.9 and word not in lexicon.foreign():
             return swapped
-    return "fuck" if word in ("fck", "fuk", "fuc") else None
+    return CLIPPED.get(word)
 
 
 def correct(written: str) -> tuple[str, bool] | None:

@@ -72,6 +72,8 @@ def _run_together(word: str) -> Repair | None:
     longest_abuse = max(map(len, lexicon.ABUSIVE.intersection(parts)), default=0)
     if longest_abuse > 3 or (longest_abuse and len(parts) == 2):
         return Repair(reading.word, longest_abuse > 4)
+    if longest_abuse:  # three letters turn up by chance: `indieflick`
+        return None
     function_words = [part for part in parts if len(part) > 1 and english.get(part, 0) > 6.2]
     if len(parts) == 2:
         phrase = len(lower) > 6 and function_words == parts[:1] and len(parts[1]) > 3
@@ -122,10 +124,13 @@ def _letters(word: str) -> Repair | None:
     else:
         found = _misspelled(word) if len(lower) <= LONGEST_WORD else None
     zipf = lexicon.english().get(lower, 0)
-    if found or zipf >= 1.5:
+    if (found and (found.sure or zipf)) or zipf >= 2.5 or not (joined := _run_together(word)):
         return found
-    joined = _run_together(word)
-    return joined if joined and (joined.sure or not zipf) else None
+    parts = joined.word.split()
+    if found:  # `sokill` is no slip for `skill`
+        return joined if len(parts) == 2 and parts[1] in lexicon.charged() else found
+    phrase = lexicon.english().get(parts[0], 0) > 6.2 and parts[-1] in lexicon.ABUSIVE
+    return joined if not zipf or phrase or (joined.sure and zipf < 1.5) else None
 
 
 def _is_code(word: str, reading: str) -> bool:
@@ -154,11 +159,12 @@ def _masked(lower: str) -> str | None:
     if not any(map(str.isalpha, shown)):
         return None
     # One star beside a word marks a footnote or a correction.
-    if "*" not in shown and is_word(shown) and len(mask) - len(shown) < 2 + (len(shown) > 3):
+    common = lexicon.english().get(shown, 0) > 3.8
+    if "*" not in shown and common and len(mask) - len(shown) < 2 + (len(shown) > 3):
         return None
     if "*" not in lower:
         return masks.fill_rude(mask.translate(readings.USUAL_LEET))
-    if "*" not in shown and lexicon.english().get(shown, 0) >= lexicon.TARGET:
+    if "*" not in shown and (is_word(shown) or lexicon.english().get(shown, 0) >= lexicon.TARGET):
         return masks.fill_rude(mask)
     return masks.fill(mask.translate(readings.USUAL_LEET))
 
@@ -233,7 +239,7 @@ def _accented(word: str, folded: str) -> Repair | None:
         return Repair(lower)
     if accents > 2:
         return Repair(lower, False)
-    if MARK.search(composed) and lower in lexicon.charged():  # no alphabet has this letter
+    if MARK.search(composed):  # no alphabet has this letter
         return Repair(lower, lower in lexicon.ABUSIVE)
     if word.istitle() or composed.lower() in lexicon.english() or lower not in lexicon.negative():
         return None
