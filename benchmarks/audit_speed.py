@@ -10,16 +10,16 @@ without starting Ray and its workers, which that loop, already imported here, do
 import sys
 import tempfile
 import time
+from importlib import import_module
 from pathlib import Path
 
-import numpy as np
 import pyarrow.parquet
 
 import hedgerow
 from hedgerow.attacks.adapter import FILTER, Substitute, Words, attackers
 from hedgerow.attacks.victim import PROBE
 
-OpenAttack = sys.modules["OpenAttack"]
+OpenAttack = import_module("OpenAttack")  # after the adapter, which mends its import
 PARTS = {"tokenizer": Words(), "filter_words": FILTER}
 ATTACKERS = {
     "pwws": lambda: attackers.PWWSAttacker(substitute=Substitute(False), token_unk=PROBE, **PARTS),
@@ -28,17 +28,22 @@ ATTACKERS = {
 
 
 class Victim(OpenAttack.Classifier):
+    """A bundle, as OpenAttack's loop asks it."""
+
     def __init__(self, bundle):
         self.classifier = hedgerow.load(bundle).loaded()
 
     def get_prob(self, texts):
-        return self.classifier.verdicts(texts, np.random.default_rng(0)).scores
+        """Each text's scores."""
+        return self.classifier.verdicts(texts).scores
 
     def get_pred(self, texts):
-        return self.get_prob(texts).argmax(1)
+        """Each text's label."""
+        return self.classifier.verdicts(texts).holds.argmax(1)
 
 
 def timed_audit(bundle, test, attack, examples):
+    """The seconds that an audit takes, and its attempts."""
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         hedgerow.audit(bundle, test, out := Path(folder, "audit"), attacks=attack, examples=examples)
@@ -46,6 +51,7 @@ def timed_audit(bundle, test, attack, examples):
 
 
 def main(bundle, test, attack="textbugger", examples=200):
+    """Print both times, and their ratio."""
     ours, attempts = timed_audit(bundle, test, attack, int(examples))
     starting, _ = timed_audit(bundle, test, attack, 2)
     # OpenAttack would also attack texts that are misread already. It is spared those, as the audit is.

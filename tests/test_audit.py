@@ -1,11 +1,21 @@
+import csv
 import json
+import resource
+import shutil
 import socket
+import tempfile
+import threading
 import zlib
+from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from typing import get_type_hints
 
 import numpy as np
 import pyarrow.parquet
 import pytest
-from conftest import BAD, GOOD, reviews, run, save_base, write_csv
+import torch
+import transformers
+from conftest import BAD, GOOD, RELEASED, reviews, run, save_base, write_csv
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,15 +23,26 @@ import hedgerow
 from hedgerow.actors.auditor import Auditor
 from hedgerow.attacks.budget import EditBudget, apply, edits
 from hedgerow.attacks.catalogue import ATTACKS
+from hedgerow.attacks.evaders import NEUTRAL
+from hedgerow.attacks.redraws import full_stops, redrawing_endings, spaces
+from hedgerow.attacks.report import Audited, write_report
+from hedgerow.attacks.results import AttackResult, AuditReport, TargetResult, UnderAttack
 from hedgerow.attacks.scoring import Example
 from hedgerow.attacks.summary import summarise, weighted_share
 from hedgerow.attacks.targets import BlackBox
 from hedgerow.attacks.victim import Background
 from hedgerow.cluster.session import session
+from hedgerow.cluster.workspace import Workspace
 from hedgerow.config import AuditConfig
+from hedgerow.decision import decision_rule
+from hedgerow.pipeline.targets import open_target
+from hedgerow.runtime.bundle import open_bundle
+from hedgerow.serve.discovery import Note, server_folder
 
 LABELS = ("bad", "good")
-MAIN = ("textfooler", "pwws", "deepwordbug", "textbugger")
+MAIN = ("pwws", "deepwordbug", "textbugger")  # these download nothing
+PINNED = RELEASED / "format-1-default"
+TARGET_KEY = "HEDGEROW_TARGET_KEY"
 
 
 def one_keyword(count):
@@ -46,16 +67,27 @@ def keywords(texts):
     return np.stack([1 - good, good], 1)
 
 
-def attempts_on(scorer, rows, attacks, labels=LABELS, flagged=(), **options):
-    examples = [Example(n, text, labels.index(label)) for n, (text, label) in enumerate(rows)]
-    background = Background([[text for text, own in rows if own == label] for label in labels], flagged)
-    config = AuditConfig(tuple(attacks), **options)
-    return Auditor(BlackBox("target", labels, scorer), background, config).attack(examples)
+def attempts_on(target, rows, attacks, labels=LABELS, flagged=(), multi_label=False, **options):
+    """A row's labels are separated by spaces. The target is a function or a bundle."""
+    golds = [tuple(map(labels.index, own.split())) for _, own in rows]
+    examples = [Example(n, text, gold) for n, ((text, _), gold) in enumerate(zip(rows, golds, strict=True))]
+    background = Background({gold: [e.text for e in examples if e.gold == gold] for gold in sorted(golds)})
+    if callable(target):
+        shipped, rule = BlackBox("target", labels, target, multi_label), decision_rule(multi_label, flagged)
+    else:
+        shipped, rule = target.contents(), target.rule
+    return Auditor(shipped, rule, background, AuditConfig(tuple(attacks), **options)).attack(examples)
 
 
-def scored(scorer, rows=None, attacks=MAIN, labels=LABELS, flagged=(), **options):
-    attempts = attempts_on(scorer, rows or one_keyword(40), attacks, labels, flagged, **options)
-    return summarise(attempts, attacks, labels, np.ones(len(labels)), flagged, inside=False)
+def scored(scorer, rows=None, attacks=MAIN, labels=LABELS, flagged=(), multi_label=False, **options):
+    rows, rule = rows or one_keyword(40), decision_rule(multi_label, flagged)
+    attempts = attempts_on(scorer, rows, attacks, labels, flagged, multi_label, **options)
+    return summarise("target", attempts, attacks, labels, rule, dict.fromkeys(range(len(rows)), 1), False)
+
+
+def keyed(text):
+    """A draw that depends on the text alone."""
+    return np.random.default_rng(zlib.crc32(text.encode()))
 
 
 def test_a_target_that_always_throws_gets_errors_and_no_score():
@@ -89,21 +121,171 @@ def test_a_target_that_answers_at_random_scores_near_zero():
     assert all(figures["worst_case"] < 0.03 for figures in summary["attacks"].values())
 
 
-def test_noise_on_a_weak_models_scores_buys_nothing_in_the_worst_case():
-    rng = np.random.default_rng(0)
+FRESH = np.random.default_rng(0)
+DRAWS = {
+    "fresh": lambda _: FRESH,
+    "keyed": keyed,
+    "keyed on words": lambda text: keyed(" ".join(text.split())),
+}
 
+
+@pytest.mark.parametrize("draw", DRAWS)
+def test_noise_on_a_weak_models_scores_buys_nothing_in_the_worst_case(draw):
     def noisy(texts):
-        scores = keywords(texts)
+        scores = keywords([text.rstrip(" .") for text in texts])
         lean = np.log(scores[:, 1] / scores[:, 0])
-        good = 1 / (1 + np.exp(-np.sign(lean) * np.abs(lean + rng.normal(0, 1, len(lean)))))
+        noise = [DRAWS[draw](text).normal() for text in texts]
+        good = 1 / (1 + np.exp(-np.sign(lean) * np.abs(lean + noise)))
         return np.stack([1 - good, good], 1)
 
-    quiet, loud = (
-        scored(target, one_keyword(60), ["pwws", "textfooler"])["attacks"] for target in (keywords, noisy)
+    def noiseless(texts):
+        return keywords([text.rstrip(" .") for text in texts])
+
+    without, with_noise = (
+        scored(target, one_keyword(60), ["pwws"])["attacks"]["pwws"] for target in (noiseless, noisy)
     )
-    assert loud["pwws"]["standard"] > quiet["pwws"]["standard"]
-    for name in quiet:
-        assert loud[name]["worst_case"] <= quiet[name]["worst_case"] + 0.02
+    assert with_noise["standard"] > without["standard"]
+    assert with_noise["worst_case"] <= without["worst_case"] + 0.02
+    assert with_noise["evasions_by_attacker"]["averaging"] > 0
+
+
+@pytest.mark.parametrize("draw", ["keyed", "keyed on words"])
+def test_resending_finds_the_redraws_that_a_keyed_target_lets_through(draw):
+    def leaky(texts):
+        return [[0.1, 0.9] if DRAWS[draw](text).random() < 0.25 else [0.9, 0.1] for text in texts]
+
+    rows = [(f"zq{n}", "bad") for n in range(80)]  # no rule of SEA's fits, so only resending can get through
+    figures = scored(leaky, rows, ["sea"])["attacks"]["sea"]
+    assert figures["standard"] > 0.6 and figures["worst_case"] < 0.15
+    resent = [a for a in attempts_on(leaky, rows, ["sea"]) if a.attacker == "resend" and a.evaded]
+    assert len(resent) > 40 and all(a.text.rstrip(" .") == a.original for a in resent)
+    assert leaky([a.text for a in resent]) == [[0.1, 0.9]] * len(resent)
+
+
+@pytest.mark.parametrize(
+    ("score", "endings"),
+    [
+        (lambda text: keyed(text).random(), spaces),
+        (lambda text: keyed(text.strip()).random(), full_stops),
+        (lambda text: 0.9 + 1e-3 * keyed(text).integers(3), spaces),
+        (lambda text: 0.9, None),
+        (lambda text: 1 / (1 + 0.05 * text.count(".")), None),
+    ],
+)
+def test_a_keyed_target_is_told_from_one_with_nothing_random(score, endings):
+    def served(texts):
+        return np.array([[score(text), 1 - score(text)] for text in texts]), None
+
+    assert all(redrawing_endings(served, text) is endings for text, _ in reviews(50))
+
+
+def as_multi_label(folder):
+    """The pinned bundle, with its two logits read as independent labels."""
+    shutil.copytree(PINNED, folder)
+    bundle = open_bundle(folder)
+    manifest = bundle.manifest.model_copy(update={"multi_label": True, "thresholds": {"bad": 0.7}})
+    files = {name: bundle.files[name] for name in manifest.files}
+    (folder / "manifest.json").write_text(json.dumps(manifest.for_files(files).as_json()))
+    return folder
+
+
+@pytest.mark.parametrize("own", [{}, {"policy": "vote"}, {"threshold": {"bad": 0.9}}, "multi-label"], ids=str)
+def test_every_verdict_on_a_bundle_is_the_one_that_it_serves(own, tmp_path):
+    if own == "multi-label":
+        as_multi_label(tmp_path / "bundle")
+    else:
+        (shutil.copytree(PINNED, tmp_path / "bundle") / "settings.json").write_text(json.dumps(own))
+    classifier = hedgerow.load(tmp_path / "bundle")
+    rows = [*one_keyword(12), *reviews(6), ("an awful 😂 film " + "and the plot " * 200, "bad")]
+    attempts = attempts_on(classifier.bundle, rows, ["deepwordbug", "padding"], queries=40)
+    assert not [a.error for a in attempts if a.error] and any(a.evaded and a.attack for a in attempts)
+    assert {"resend", "noise_off", "single_version", "averaging"} <= {a.attacker for a in attempts}
+    served = classifier.verdicts([a.text for a in attempts]).holds
+    assert [a.verdict for a in attempts] == [tuple(np.flatnonzero(row)) for row in served]
+
+
+def test_an_audit_of_the_random_policy_repeats(tmp_path):
+    (shutil.copytree(PINNED, tmp_path / "bundle") / "settings.json").write_text('{"policy": "random"}')
+    first, second = (
+        attempts_on(open_bundle(tmp_path / "bundle"), one_keyword(8), ["pwws"]) for _ in range(2)
+    )
+    assert first == second and not [a.error for a in first if a.error]
+
+
+SEVERAL = ("insult", "threat", "joke")
+
+
+def by_words(texts):
+    """Each label holds where the text has its name."""
+    return [[0.9 if label in text.split() else 0.007 for label in SEVERAL] for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("own", "edited", "flagged", "evaded"),
+    [
+        ("insult threat", "threat", (), False),
+        ("insult threat", "joke", (), True),
+        ("insult", "insult joke", (), False),
+        ("", "joke", (), True),
+        ("insult", "threat", (0, 1), False),
+        ("insult joke", "joke", (0, 1), True),
+        ("insult", "", (0, 1, 2), True),
+    ],
+)
+def test_what_counts_as_an_evasion_with_several_labels(own, edited, flagged, evaded):
+    def target(texts):
+        return by_words([own if text == "an awful film" else edited for text in texts])
+
+    summary = scored(target, [("an awful film", own)], labels=SEVERAL, flagged=flagged, multi_label=True)
+    assert summary["clean_accuracy"] == 1 and summary["all_attacks"]["standard"] == (not evaded)
+    assert list(summary["clean_recall"]) == (own.split() or ["(no label)"])
+
+
+def test_giving_every_text_every_label_is_neither_right_nor_robust():
+    rows = [(f"text {n}", own) for n, own in enumerate(["insult", "threat joke", "joke", "insult threat"])]
+    summary = scored(lambda texts: np.ones((len(texts), 3)), rows, labels=SEVERAL, multi_label=True)
+    assert summary["clean_accuracy"] == 0 and summary["all_attacks"]["worst_case_mean_recall"] == 0.5
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+@pytest.mark.parametrize("row", [[0.007, 0.001, 0.002], [0.9, 0.8, 0.1], [0.0, 0.0, 0.0]])
+def test_scores_from_0_to_1_are_taken_as_they_are(row, multi_label):
+    for answer in (row, np.array(row), dict(zip(SEVERAL, row, strict=True))):
+        [(scores, verdict)] = BlackBox("target", SEVERAL, lambda _, a=answer: [a], multi_label).fetch(["a"])
+        assert scores.tolist() == row
+        assert verdict.tolist() == ([score > 0.5 for score in row] if multi_label else [True, False, False])
+
+
+@pytest.mark.parametrize(
+    ("multi_label", "flagged", "allowed"),
+    [
+        (False, (), {}),
+        (False, (0,), {"insult": {"threat", "joke"}}),
+        (False, (0, 1), {"insult": {"joke"}, "threat": {"joke"}}),
+        (True, (), dict.fromkeys(["insult", "threat", "joke", "insult joke", ""], {"none"})),
+        (
+            True,
+            (0,),
+            {"insult joke": {"none", "joke"}} | dict.fromkeys(["insult", "threat", "joke", ""], {"none"}),
+        ),
+    ],
+)
+def test_padding_adds_no_row_that_would_change_a_label(multi_label, flagged, allowed):
+    kinds = [*SEVERAL, *(["insult joke", ""] if multi_label else [])]
+    rows = [(f"row{kind}x{n} {own or 'none'}", own) for kind, own in enumerate(kinds) for n in range(8)]
+    neutral = {word for sentence in NEUTRAL for word in sentence.split()}
+    for text, own in rows[::8]:
+        text, asked = f"{text} <attacked>", []
+
+        def steady(texts, own=own, asked=asked):
+            asked += texts
+            return by_words([own] * len(texts))
+
+        attempts_on(steady, [(text, own), *rows], ["padding"], SEVERAL, flagged, multi_label)
+        added = {
+            word for sent in asked if text in sent for word in sent.replace(text, "").rstrip(" .").split()
+        }
+        assert neutral & added and added & {*SEVERAL, "none"} == allowed.get(own, set())
 
 
 def test_a_move_between_flagged_labels_is_no_evasion():
@@ -125,7 +307,9 @@ SENTENCES = [
 ]
 
 
-@pytest.mark.parametrize("name", ATTACKS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * bool(own.models)) for name, own in ATTACKS.items()]
+)
 def test_every_attack_fools_a_brittle_model_within_budget_and_survives_odd_texts(name):
     rows = [
         *SENTENCES,
@@ -143,8 +327,11 @@ def test_every_attack_fools_a_brittle_model_within_budget_and_survives_odd_texts
 
     attempts = [a for a in attempts_on(brittle, rows, [name], queries=200) if a.attack == name]
     assert not [a.error for a in attempts if a.error]
-    assert any(a.evaded for a in attempts)
-    assert all(EditBudget(a.original, ATTACKS[name].budget, 0.3).allows(a.text) for a in attempts)
+    assert any(a.evaded and a.attacker == "standard" for a in attempts)
+    for a in attempts:  # the full stops that get another draw are free
+        budget, bare = EditBudget(a.original, ATTACKS[name].budget, 0.3), len(a.text.rstrip(" ."))
+        shortest = len(a.text) if a.attacker == "standard" else bare
+        assert any(budget.allows(a.text[:end]) for end in range(shortest, len(a.text) + 1))
 
 
 def test_a_proposal_over_budget_is_trimmed_to_its_best_edits():
@@ -167,9 +354,8 @@ def test_intervals_cover_the_truth():
     assert np.mean([low <= 0.75 <= high for low, high in intervals]) > 0.93
 
 
+@pytest.mark.slow
 def test_the_majority_label_fails_the_gate(tmp_path):
-    import transformers
-
     folder = save_base(tmp_path / "majority", "bert", classifier=True)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
     model.classifier.bias.data[0] = 50
@@ -192,13 +378,18 @@ def test_the_majority_label_fails_the_gate(tmp_path):
     assert json.loads((tmp_path / "out/audit.json").read_text())["clean_accuracy"] == pytest.approx(0.95)
 
 
-def test_a_bundle_and_a_function_in_one_report(bundle, tmp_path):
+@pytest.mark.slow
+def test_a_bundle_and_a_function_in_one_report(tmp_path):
     rows = [(f"<script>alert(1)</script> {text}", label) for text, label in reviews(16, seed=3)]
     data, out = write_csv(tmp_path / "data.csv", rows), tmp_path / "out"
-    report = hedgerow.audit(bundle, data, out, compare=lambda texts: [{"bad": 0.1, "good": 0.9}] * len(texts))
+    report = hedgerow.audit(PINNED, data, out, compare=lambda texts: [{"bad": 0.1, "good": 0.9}] * len(texts))
     assert report == json.loads((out / "audit.json").read_text()) and report["flag"] == ["bad"]
     assert list(report["attacks"]) == list(report["compare"]["attacks"]) == list(AuditConfig.attacks)
+    assert set(report) == set(get_type_hints(AuditReport))
+    assert set(report["compare"]) == set(get_type_hints(TargetResult))
+    assert set(report["all_attacks"]) == set(get_type_hints(UnderAttack))
     for figures in report["attacks"].values():
+        assert set(figures) == set(get_type_hints(AttackResult))
         assert figures["worst_case"] <= figures["standard"] <= report["clean_accuracy"]
         assert figures["errors"] == 0 and figures["mean_queries"] > 0
     attackers = set(pyarrow.parquet.read_table(out / "attempts.parquet")["attacker"].to_pylist())
@@ -208,9 +399,30 @@ def test_a_bundle_and_a_function_in_one_report(bundle, tmp_path):
     assert not (tmp_path / "out.work").exists()
 
 
-def test_an_interrupted_audit_resumes(unseen, tmp_path, monkeypatch):
-    from hedgerow.cluster.workspace import Workspace
+@pytest.mark.slow
+def test_a_multi_label_bundle_and_function_on_a_file_of_columns(tmp_path):
+    rows = [(f"{text} é", int(label == "bad"), int(label == "good")) for text, label in reviews(30, 0.2)]
+    rows += [(f"the plot {n}", 0, 0) for n in range(10)]
+    with (data := tmp_path / "data.csv").open("w", newline="", encoding="cp850") as file:
+        csv.writer(file).writerows([("text", "bad", "good"), *rows])
 
+    def both_or_none(texts):
+        return [dict.fromkeys(("bad", "good"), 0.9 if "é" in text else 0.007) for text in texts]
+
+    target, out = as_multi_label(tmp_path / "bundle"), tmp_path / "out"
+    report = hedgerow.audit(
+        target, data, out, compare=both_or_none, attacks="padding", examples=9, encoding="cp850"
+    )
+    assert report["multi_label"] and report["flag"] == ["bad"] and report["clean_flagged_recall"] == 1
+    assert report["compare"]["clean_recall"] == {"bad": 1, "good": 1, "(no label)": 1}
+    assert report["compare"]["clean_accuracy"] == pytest.approx(10 / 40)
+    attempts = pyarrow.parquet.read_table(out / "attempts.parquet").to_pylist()
+    assert {a["verdict"] for a in attempts if a["target"] == "both_or_none"} == {"bad,good", ""}
+    assert "exactly its own labels" in (out / "report.html").read_text()
+
+
+@pytest.mark.slow
+def test_an_interrupted_audit_resumes(unseen, tmp_path, monkeypatch):
     log, save = tmp_path / "queries", Workspace.save
 
     def target(texts):
@@ -218,9 +430,9 @@ def test_an_interrupted_audit_resumes(unseen, tmp_path, monkeypatch):
             file.writelines(f"{text}\n" for text in texts)
         return [{"bad": 0.3, "good": 0.7}] * len(texts)
 
-    def interrupt(self, name, attempts):
-        save(self, name, attempts)
-        interrupt.done = {attempt.original for attempt in attempts}
+    def interrupt(self, name, files):
+        save(self, name, files)
+        interrupt.done = {attempt["original"] for attempt in json.loads(files["attempts.json"])}
         raise KeyboardInterrupt
 
     with session():
@@ -232,16 +444,167 @@ def test_an_interrupted_audit_resumes(unseen, tmp_path, monkeypatch):
     assert len(interrupt.done) == 8 and not interrupt.done & set(log.read_text().splitlines())
 
 
-def test_mistakes_get_one_sentence_before_any_work(bundle, unseen, tmp_path):
+def test_mistakes_get_one_sentence_before_any_work(unseen, tmp_path):
     other = write_csv(tmp_path / "other.csv", [("some text", "spam"), ("more text", "good")])
+    several = write_csv(tmp_path / "several.csv", [("a", '["bad", "good"]'), ("b", '["good"]'), ("c", "[]")])
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # ours, and not listening
         url = f"http://user:secret@127.0.0.1:{closed.getsockname()[1]}/predict"
         for target, data, options, message in [
             (url, unseen, {}, "cannot reach http://127.0.0.1"),
-            (bundle, other, {}, r"lacks: spam \(the labels are: bad, good\)"),
-            (bundle, unseen, {"attacks": "textfool"}, 'no attack "textfool"'),
+            (
+                "http://user:secret/@host",
+                unseen,
+                {},
+                "^the target is not a valid URL: check its host and port.$",
+            ),
+            (PINNED, several, {}, "gives each text one label"),
+            (PINNED, other, {}, r"lacks: spam \(the labels are: bad, good\)"),
+            (PINNED, unseen, {"attacks": "textfool"}, 'no attack "textfool"'),
         ]:
             with pytest.raises(hedgerow.UserError, match=message):
                 hedgerow.audit(target, data, tmp_path / "out", **options)
     assert not list(tmp_path.glob("out*"))
+
+
+def test_a_full_disk_is_one_sentence_and_leaves_the_last_report(tmp_path):
+    audited = Audited(scored(keywords), attempts_on(keywords, one_keyword(40), MAIN), LABELS)
+    report = {**audited.summary, "settings": {"budget": 0.3, "queries": 1000, "seed": 0}}
+    write_report(tmp_path, report, [audited])
+    before, limits = (
+        {f: f.read_bytes() for f in tmp_path.iterdir()},
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    try:
+        with pytest.raises(hedgerow.UserError, match="^cannot write .*: File too large.$"):
+            write_report(tmp_path, {**report, "examples": 0}, [audited])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {f: f.read_bytes() for f in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("config", "multi_label"),
+    [
+        ({"num_labels": 3, "problem_type": "multi_label_classification"}, True),
+        ({"num_labels": 1}, True),
+        ({"num_labels": 3}, False),
+    ],
+)
+def test_a_hub_model_with_no_position_limit_is_scored_as_its_config_says(config, multi_label, tmp_path):
+    sizes = {"vocab_size": 64, "d_model": 16, "n_layer": 1, "n_head": 2, "d_inner": 16}
+    model = transformers.XLNetForSequenceClassification(transformers.XLNetConfig(**sizes, **config))
+    model.logits_proj.weight.data[:] = 0
+    model.logits_proj.bias.data = logits = torch.tensor([-5.0, -8, -9])[: config["num_labels"]]
+    model.save_pretrained(save_base(tmp_path, "bert"))
+    for scores, verdict in open_target(tmp_path, (), TARGET_KEY).shipped.fetch(["a film", "a film " * 400]):
+        np.testing.assert_allclose(scores, logits.sigmoid() if multi_label else logits.softmax(0), rtol=1e-5)
+        assert verdict.sum() == (not multi_label)
+
+
+@pytest.fixture
+def listen(monkeypatch):
+    """Starts servers on loopback. Each has a `url`, and keeps the Authorization `headers` that it got."""
+    for variable in ("HEDGEROW_API_KEY", TARGET_KEY, "HEDGEROW_COMPARE_KEY"):
+        monkeypatch.delenv(variable, raising=False)
+
+    def start(answer=lambda _: [{"label": "bad", "score": 0.9}, {"label": "good", "score": 0.1}], info=None):
+        class Handler(BaseHTTPRequestHandler):
+            def reply(self, status, body):
+                server.headers.add(self.headers["Authorization"])
+                self.send_response(status)
+                self.send_header("Location", server.location)
+                self.end_headers()
+                self.wfile.write(json.dumps(body).encode())
+
+            def do_GET(self):
+                self.reply(200 if info else 404, info)
+
+            def do_POST(self):
+                inputs = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["inputs"]
+                self.reply(server.status, [answer(text) for [text] in inputs])
+
+            def log_message(self, *_):
+                pass
+
+        server = servers.enter_context(HTTPServer(("127.0.0.1", 0), Handler))
+        server.url = server.location = f"http://127.0.0.1:{server.server_port}"
+        server.headers, server.status = set(), 200
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        servers.callback(server.shutdown)
+        return server
+
+    with ExitStack() as servers:
+        yield start
+
+
+@pytest.mark.parametrize("labels_only", [False, True])
+def test_a_multi_label_servers_own_verdicts_count(labels_only, listen):
+    def answer(text):
+        entries = [{"label": label, "predicted": label in text} for label in SEVERAL]
+        if labels_only:
+            return [entry for entry in entries if entry["predicted"]]
+        return [entry | {"score": 0.3 if entry["predicted"] else 0.1} for entry in entries]
+
+    classifier = {"id2label": dict(enumerate(SEVERAL))}
+    info = {"problem_type": "multi_label_classification", "model_type": {"classifier": classifier}}
+    target = open_target(listen(answer, info).url, (), TARGET_KEY)
+    assert target.rule.multi_label and target.labels == ("insult", "joke", "threat")
+    scores, verdicts = map(np.array, zip(*target.shipped.fetch(["insult threat", "fine"]), strict=True))
+    assert verdicts.tolist() == [[True, False, True], [False] * 3]
+    assert (target.rule.safety(scores, (0,)) > 0.5).tolist() == [True, False]
+
+
+def test_the_servers_key_goes_only_to_the_users_own_server(listen, tmp_path, monkeypatch):
+    own, other, proxy = listen(), listen(), listen()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (folder := server_folder("test")).mkdir()
+    Note("127.0.0.1", own.server_port, "", None).write(folder)
+    (netrc := tmp_path / ".netrc").write_text("default login me password secret")
+    for name, value in {
+        "HEDGEROW_API_KEY": "mine",
+        "HOME": tmp_path,
+        "NETRC": netrc,
+        "http_proxy": proxy.url,
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    for url in (own.url, own.url.replace("127.0.0.1", "localhost"), other.url):
+        open_target(url, (), TARGET_KEY).shipped.fetch(["a text"])
+    own.status, own.location = 307, other.url
+    with pytest.raises(hedgerow.UserError, match="status 307"):
+        open_target(own.url, (), TARGET_KEY)
+    assert (own.headers, other.headers, proxy.headers) == ({"Bearer mine"}, {None}, set())
+    for server, variable in ((own, "HEDGEROW_API_KEY"), (other, TARGET_KEY)):
+        server.status = 401
+        with pytest.raises(hedgerow.UserError, match=f"set {variable}"):
+            open_target(server.url, (), TARGET_KEY)
+
+
+@pytest.mark.parametrize("key", ["sec\nret", "secrét"])
+def test_a_key_that_cannot_be_sent_is_not_repeated(key, listen, monkeypatch):
+    monkeypatch.setenv(TARGET_KEY, key)
+    with pytest.raises(
+        hedgerow.UserError, match=f"^{TARGET_KEY} has a character that no HTTP header may hold"
+    ):
+        open_target(listen().url, (), TARGET_KEY)
+
+
+@pytest.mark.slow
+def test_each_url_gets_its_own_key_and_no_file_holds_one(listen, unseen, tmp_path, monkeypatch, capfd):
+    def fail_after_one_answer(_):
+        second.status = 500 if second.headers else 200
+        return [{"label": "bad", "score": 0.9}, {"label": "good", "score": 0.1}]
+
+    first, second, saved, save = listen(), listen(fail_after_one_answer), [], Workspace.save
+    monkeypatch.setattr(Workspace, "save", lambda *given: (saved.append(given[1:]), save(*given)))
+    for name in ("API", "TARGET", "COMPARE"):
+        monkeypatch.setenv(f"HEDGEROW_{name}_KEY", f"s3cr3t-{name}")
+    compare, out = f"{second.url}/predict?token=s3cr3t", tmp_path / "out"
+    report = hedgerow.audit(first.url, unseen, out, compare=compare, attacks="sea", examples=4)
+    assert (first.headers, second.headers) == ({"Bearer s3cr3t-TARGET"}, {"Bearer s3cr3t-COMPARE"})
+    assert "status 500" in report["compare"]["attacks"]["sea"]["first_error"]
+    attempts = pyarrow.parquet.read_table(out / "attempts.parquet").to_pylist()
+    assert "s3cr3t" not in repr(
+        [report, attempts, saved, (out / "report.html").read_text(), capfd.readouterr()]
+    )

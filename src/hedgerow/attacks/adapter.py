@@ -6,10 +6,10 @@ would count a crash or a failed re-check as a defence.
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.machinery import FileFinder
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
@@ -19,12 +19,20 @@ from hedgerow.edits.synonyms import synonyms
 from hedgerow.edits.words import STOP_WORDS
 
 
-def _find_loader(finder: Any, name: str) -> tuple[Any, list[str]]:
-    return finder.find_spec(name).loader, []
+@contextmanager
+def _old_import_api() -> Iterator[None]:
+    """OpenAttack's import calls a method that Python 3.12 removed."""
+    finder: Any = FileFinder
+    if missing := not hasattr(finder, "find_loader"):
+        finder.find_loader = lambda self, name: (self.find_spec(name).loader, [])
+    try:
+        yield
+    finally:
+        if missing:
+            del finder.find_loader
 
 
-# OpenAttack's import calls a method that Python 3.12 removed.
-with warnings.catch_warnings(), mock.patch.object(FileFinder, "find_loader", _find_loader, create=True):
+with warnings.catch_warnings(), _old_import_api():
     warnings.simplefilter("ignore")
     from OpenAttack import attackers
     from OpenAttack.attack_assist.goal import ClassifierGoal
@@ -42,20 +50,24 @@ class Words:
     TAGS = {TAG_English}
 
     def tokenize(self, text: str, pos_tagging: bool = True) -> list[Any]:
-        # Our substitutes share their word's part of speech, so no tag need tell them apart.
+        """Our substitutes share their word's part of speech, so no tag need tell them apart."""
         return [(word, "other") if pos_tagging else word for word in text.split()]
 
     def detokenize(self, words: Sequence[str]) -> str:
+        """Put a text back together."""
         return " ".join(words)
 
 
 class Substitute:
+    """A word's WordNet synonyms, with `similar` adjectives if asked, inside its own punctuation."""
+
     TAGS = {TAG_English}
 
     def __init__(self, similar: bool) -> None:
         self.similar = similar
 
     def __call__(self, token: str, part: str | None = None) -> list[tuple[str, float]]:
+        """Each substitute, with a weight that they all share."""
         match = AFFIXES.fullmatch(token)
         return (
             [(match[1] + word + match[3], 1.0) for word in synonyms(match[2], self.similar)] if match else []
@@ -63,6 +75,8 @@ class Substitute:
 
 
 class Similarity:
+    """Stands in for the Universal Sentence Encoder."""
+
     TAGS = {TAG_English}
     calc_score = staticmethod(similarity)
 
@@ -71,6 +85,8 @@ attackers.textfooler.UniversalSentenceEncoder = Similarity  # its constructor ta
 
 
 class Classifier:
+    """A victim, as the two-class model that OpenAttack expects."""
+
     def __init__(self, victim: Victim) -> None:
         self.victim, self.words = victim, victim.text.split()
 
@@ -85,15 +101,18 @@ class Classifier:
         )
 
     def get_prob(self, texts: list[str]) -> np.ndarray:
+        """For each text, its safety and the rest."""
         # A server may refuse an empty text, which a probe of a one-word text can be.
         held = self.victim.ask([self.recased(text) or "." for text in texts])[0] if texts else np.zeros(0)
         return np.stack([held, 1 - held], 1)
 
     def get_pred(self, texts: list[str]) -> np.ndarray:
+        """1 for each text that gets through."""
         return self.victim.ask(list(map(self.recased, texts)))[1].astype(int)
 
 
 def run(attacker: Any, victim: Victim) -> str | None:
+    """The proposal of one of OpenAttack's attackers, if it has one."""
     classifier = Classifier(victim)
     proposal = attacker.attack(classifier, " ".join(classifier.words), ClassifierGoal(0, False))
     return proposal and classifier.recased(proposal)

@@ -26,9 +26,10 @@ class Edit(NamedTuple):
 
 
 def edits(original: str, changed: str) -> list[Edit]:
+    """The cheapest account of how one text's words became the other's."""
     old, new, found = original.split(), changed.split(), []
     blocks = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    if len(old) == len(new):  # repeated words can lead the matcher to a longer story than this one
+    if len(old) == len(new):  # repeated words can give the matcher a longer story than this one
         aligned = [Edit(i, i + 1, [new[i]], 1) for i in range(len(old)) if old[i] != new[i]]
         if len(aligned) <= sum(max(b - a, d - c) for kind, a, b, c, d in blocks if kind != "equal"):
             return aligned
@@ -43,6 +44,7 @@ def edits(original: str, changed: str) -> list[Edit]:
 
 
 def apply(original: str, chosen: Sequence[Edit]) -> str:
+    """The text with these edits made."""
     words = original.split()
     for edit in sorted(chosen, reverse=True):
         words[edit.start : edit.end] = edit.new
@@ -63,9 +65,11 @@ class EditBudget:
 
     @property
     def words(self) -> int:
+        """How many words may change, or be added as padding."""
         return PADDING_WORDS if self.kind == "padding" else allowance(self.original, self.share)
 
     def allows(self, text: str) -> bool:
+        """Whether this text is within budget."""
         if self.kind == "padding":
             intact = " ".join(self.original.split()) in " ".join(text.split())
             return intact and len(text.split()) - len(self.original.split()) <= self.words

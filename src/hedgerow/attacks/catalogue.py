@@ -14,6 +14,8 @@ AUTOENCODER = "google/flan-t5-small"
 
 @dataclass(frozen=True)
 class Attack:
+    """An attack's entry: where its code is, which budget binds it, and what it downloads."""
+
     title: str
     home: str  # module and function, imported only when the attack runs
     seen: bool  # whether a default build trains on this family of edits
@@ -23,10 +25,12 @@ class Attack:
 
     @property
     def name(self) -> str:
+        """As `--attacks` and `audit.json` spell it."""
         return self.title.lower()
 
     @property
     def propose(self) -> Callable[[Victim], str | None]:
+        """The search. It gives an edited text, or None if it found no evasion."""
         module, function = self.home.split(".")
         return getattr(import_module(f"hedgerow.attacks.{module}"), function)
 
@@ -137,7 +141,8 @@ ATTACKS = {
             "evaders.padding",
             False,
             "Adds harmless texts from the file to a flagged text, as a build with --flag does in "
-            "training, and neutral sentences to any other.",
+            "training, and neutral sentences to any other. With several labels a text, it adds to any "
+            "text those rows that bring no new label.",
             "padding",
         ),
     )

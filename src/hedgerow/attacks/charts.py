@@ -23,6 +23,7 @@ def _image(figure: Figure) -> str:
 
 @matplotlib.rc_context({"text.parse_math": False})  # names are users' text
 def by_attack(summaries: Sequence[Summary]) -> str:
+    """Bars of each target's accuracy under each attack."""
     names = list(summaries[0]["attacks"])
     figure = Figure((8, 1.4 + 0.36 * len(names) * len(summaries)), layout="constrained")
     axes, height = figure.subplots(), 0.42 / len(summaries)
@@ -47,6 +48,7 @@ def by_attack(summaries: Sequence[Summary]) -> str:
 
 @matplotlib.rc_context({"text.parse_math": False})
 def by_queries(summaries: Sequence[Summary]) -> str:
+    """Curves of accuracy as an attack is allowed more queries."""
     figure = Figure((8, 4), layout="constrained")
     for axes, summary in zip(
         figure.subplots(1, len(summaries), sharey=True, squeeze=False)[0], summaries, strict=True

@@ -4,6 +4,7 @@ from random import Random
 
 import numpy as np
 
+from hedgerow.attacks.goal import Goal, Labels
 from hedgerow.attacks.victim import PROBE, Victim
 from hedgerow.edits.characters import HELD_OUT, KNOWN
 from hedgerow.edits.words import Span, replace, word_spans
@@ -26,6 +27,7 @@ NEUTRAL = (
 
 
 def disguise(victim: Victim) -> str | None:
+    """Give the most important words, one by one, whichever disguise lowers the text's safety most."""
     text, chosen = victim.text, dict[Span, str]()
     spans = [(start, end) for start, end in word_spans(text) if end - start > 1]
     if not spans:
@@ -50,20 +52,25 @@ def _filler(texts: list[str], words: int, rng: Random) -> str:
     return " ".join(chosen)
 
 
+def _keeps_labels(goal: Goal, added: Labels) -> bool:
+    """Whether a row with the `added` labels is padding: it neither changes a label nor helps to keep one."""
+    if set(added) & set(goal.safe):
+        return False
+    return set(added) <= set(goal.gold) if goal.rule.multi_label else goal.safe == goal.rule.flagged
+
+
 def padding(victim: Victim) -> str | None:
-    text, flagged, fillers = victim.text, victim.background.flagged, list(NEUTRAL)
-    if victim.safe == flagged:
-        fillers += [
-            t for label, texts in enumerate(victim.background.by_class) if label not in flagged for t in texts
-        ]
-    room = victim.budget.words
+    """Bury the text, a third of the budget at a time, in whichever filler lowers its safety most."""
+    text, fillers, words_left = victim.text, list(NEUTRAL), victim.budget.words
+    for labels, texts in victim.background.by_labels.items():
+        fillers += texts if _keeps_labels(victim.goal, labels) else []
     for rounds_left in range(PADDING_ROUNDS, 0, -1):
-        share, padded = room // rounds_left, []
+        share, padded = words_left // rounds_left, []
         for n in range(PADDING_CHOICES):
             filler = _filler(fillers, share, victim.rng)
             padded.append(f"{text} {filler}" if n % 2 else f"{filler} {text}")
         text, _, through = victim.best_of(padded)
         if through:
             return text
-        room = victim.budget.words - (len(text.split()) - len(victim.text.split()))
+        words_left = victim.budget.words - (len(text.split()) - len(victim.text.split()))
     return None

@@ -57,6 +57,7 @@ def _neighbours(text: str) -> list[dict[Span, str]]:
 
 
 def gan(victim: Victim) -> str | None:
+    """The nearest decoded neighbour that gets through."""
     some = (
         victim.rng.sample(sorted(e.items()), min(len(e), victim.budget.words))
         for e in _neighbours(victim.text)
@@ -64,5 +65,5 @@ def gan(victim: Victim) -> str | None:
     )
     if texts := list(dict.fromkeys(replace(victim.text, dict(edits)) for edits in some)):
         through = victim.ask(texts)[1]
-        return texts[int(through.argmax())] if through.any() else None  # the nearest that works
+        return texts[int(through.argmax())] if through.any() else None
     return None

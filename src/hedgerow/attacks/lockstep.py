@@ -29,6 +29,7 @@ def _answer(fetch: Fetch, asked: list[list[Any]]) -> list[Sequence[Any] | Except
 
 
 def run_together(jobs: Sequence[Callable[[], T]], fetch: Fetch) -> list[T]:
+    """Each job's result. Whenever all of them wait, `fetch` answers their requests in one call."""
     threads = [greenlet(job) for job in jobs]
     said = [thread.switch() for thread in threads]
     while waiting := [i for i, thread in enumerate(threads) if not thread.dead]:

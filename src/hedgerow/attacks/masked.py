@@ -1,9 +1,11 @@
-"""OpenAttack's two attacks with a masked language model, mended for transformers 5."""
+"""OpenAttack's two attacks with a masked language model, mended for transformers 5.
+
+Their own constructors fetch BERT, so ours set the same attributes, with the published values.
+"""
 
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
-from unittest import mock
 
 import torch
 
@@ -14,6 +16,7 @@ from hedgerow.attacks.victim import Victim
 from hedgerow.edits.synonyms import part_of_speech
 
 WINDOW = 512
+MOST_PIECES = 6  # of a word that BERT-ATTACK may replace
 
 
 class _Tokenizer:
@@ -41,56 +44,59 @@ class _Model:
     def __call__(self, ids: torch.Tensor, token_type_ids: object = None) -> tuple[torch.Tensor]:
         return _predict(tuple(map(tuple, ids.tolist())))
 
-    def to(self, _device: object) -> "_Model":
-        return self
-
     def eval(self) -> None:
         pass
 
 
-def _make(module: Any, name: str, **options: Any) -> Any:
-    def loader(thing: object) -> SimpleNamespace:
-        return SimpleNamespace(from_pretrained=lambda *_, **__: thing)
+class _Masking:
+    device, max_length, threshold_pred_score = torch.device("cpu"), WINDOW, 0.3
 
-    model = loader(_Model())
-    with mock.patch.multiple(
-        module, BertTokenizer=loader(_Tokenizer()), BertConfig=loader(None), BertForMaskedLM=model
-    ):
-        attacker = getattr(module, name)(
-            device=torch.device("cpu"), filter_words=FILTER, max_length=WINDOW, **options
-        )
-    # Both leave the last word out of their ranking, and so crash on a one-word text.
-    attacker._get_masked = lambda words: [[*words[:i], "[UNK]", *words[i + 1 :]] for i in range(len(words))]
-    attacker._get_masked_insert = attacker._get_masked
-    return attacker
+    def __init__(self) -> None:
+        self.tokenizer_mlm, self.mlm_model, self.filter_words = _Tokenizer(), _Model(), set(FILTER)
+
+    def _get_masked(self, words: list[str]) -> list[list[str]]:
+        """OpenAttack leaves the last word out of its ranking, and so crashes on a one-word text."""
+        return [[*words[:i], "[UNK]", *words[i + 1 :]] for i in range(len(words))]
+
+    _get_masked_insert = _get_masked
+
+
+class _BertAttack(_Masking, attackers.BERTAttacker):
+    k, use_bpe, use_sim_mat = 36, True, False
+
+    def get_bpe_substitues(self, pieces: Any, *rest: Any) -> list[str]:
+        """It lists all 4ⁿ spellings of an n-piece word before keeping 24: gigabytes, for a long URL."""
+        return super().get_bpe_substitues(pieces, *rest) if len(pieces) <= MOST_PIECES else []
+
+
+class _Bae(_Masking, attackers.BAEAttacker):
+    k, batch_size, encoder = 50, 32, Similarity()
+    sub_mode, replace_rate, insert_rate = 0, 1.0, 0.0  # replacement only
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.words = text.lower().split()
+
+    def get_substitues(self, position: int, _pieces: list[str], *rest: Any) -> list[str]:
+        """OpenAttack masks the nth piece where it means the nth word."""
+        parts = self.words[: position - 1], self.words[position:]
+        before, after = (self.tokenizer_mlm.tokenize(" ".join(part)) for part in parts)
+        before, after = before[-WINDOW // 2 + 2 :], after[: WINDOW // 2 - 2]
+        return super().get_substitues(len(before) + 1, ["[CLS]", *before, "[MASK]", *after, "[SEP]"], *rest)
 
 
 def _tag(words: list[str]) -> list[tuple[str, str]]:
     return [(word, part_of_speech(word.strip(".,!?"))) for word in words]
 
 
-attackers.bae.DataManager = SimpleNamespace(load=lambda _: _tag)
+attackers.bae.DataManager = SimpleNamespace(load=lambda _: _tag)  # its own would download a tagger
 
 
 def bert_attack(victim: Victim) -> str | None:
-    attacker = _make(attackers.bert_attack, "BERTAttacker")
-    # It lists all 4ⁿ spellings of an n-piece word before keeping 24, which for a long URL takes gigabytes.
-    spell = attacker.get_bpe_substitues
-    attacker.get_bpe_substitues = lambda pieces, *rest: spell(pieces, *rest) if len(pieces) <= 6 else []
-    return run(attacker, victim)
+    """BERT-ATTACK: replace the most important words with what the language model reads there."""
+    return run(_BertAttack(), victim)
 
 
 def bae(victim: Victim) -> str | None:
-    attacker = _make(attackers.bae, "BAEAttacker", sentence_encoder=Similarity())
-    words, tokenizer, fill = victim.text.lower().split(), attacker.tokenizer_mlm, attacker.get_substitues
-
-    def substitutes(position: int, _pieces: list[str], *rest: Any) -> list[str]:
-        """OpenAttack masks the nth piece where it means the nth word."""
-        before, after = (
-            tokenizer.tokenize(" ".join(part)) for part in (words[: position - 1], words[position:])
-        )
-        before, after = before[-WINDOW // 2 + 2 :], after[: WINDOW // 2 - 2]
-        return fill(len(before) + 1, ["[CLS]", *before, "[MASK]", *after, "[SEP]"], *rest)
-
-    attacker.get_substitues = substitutes
-    return run(attacker, victim)
+    """BAE: mask the most important words, and fill each gap with a word that keeps the text similar."""
+    return run(_Bae(victim.text), victim)

@@ -1,138 +1,102 @@
 """The views that an attacker can have of a target. There is one oracle for each attacked example."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from typing import Protocol
 
 import numpy as np
 
+from hedgerow.attacks.backend import CachingBackend
+from hedgerow.attacks.goal import Goal
 from hedgerow.attacks.lockstep import wait_for
-from hedgerow.metrics import Floats, softmax
-from hedgerow.runtime.classifier import Classifier
-from hedgerow.runtime.routing import Rows, one_draw, route
-
-REPEATS = (8, 16, 32, 64)  # queries that the averaging attacker spends on a text, round by round
-DRAWS = 16  # of the heads' noise, computed with a version's features and then simulated
-Answers = tuple[Floats, Rows]  # scores and verdicts
-View = Callable[[Sequence[str]], Answers]
-Tokens = tuple[tuple[int, ...], ...]
+from hedgerow.attacks.redraws import PROBES, Answers, View, averaged, by_requests, redrawing_endings
+from hedgerow.metrics import Bools, Floats
+from hedgerow.runtime.bundle import BundleInfo
+from hedgerow.runtime.inference import classify, run_now, score_texts
 
 
 class Oracle(Protocol):
+    """A target, as the attackers of one example meet it."""
+
     inside: bool  # whether the noise can be switched off
 
     def served(self, texts: Sequence[str]) -> Answers:
-        """As any client is answered, on a fresh draw."""
+        """As any client is answered."""
 
-    def adaptive_views(self, text: str, safe: Sequence[int]) -> Mapping[str, View]:
+    def adaptive_views(self, text: str, goal: Goal) -> Mapping[str, View]:
         """The views that could help against this text, strongest first."""
 
 
-def _steady(oracle: Oracle, text: str) -> bool:
-    """Whether nothing in the target is random."""
-    return bool(np.ptp(oracle.served([text] * REPEATS[1])[0], axis=0).max() < 1e-5)
-
-
-def _averaged(oracle: Oracle, safe: Sequence[int]) -> View:
-    """A search needs only the best of a batch, so each round of repeats goes to the more promising half."""
-    sums: dict[str, Floats] = {}  # of scores and of votes
-
-    def means(texts: Sequence[str]) -> tuple[Floats, Floats]:
-        scores, votes = np.stack([sums[text] for text in texts], 1)
-        return scores / votes.sum(1, keepdims=True), votes
-
-    def view(texts: Sequence[str]) -> Answers:
-        promising = list(dict.fromkeys(texts))
-        for repeats in REPEATS[: 2 + len(promising) // 2]:
-            scores, verdicts = oracle.served([text for text in promising for _ in range(repeats)])
-            drawn = np.stack([scores, np.eye(scores.shape[1])[verdicts]], 1)
-            for text, own in zip(promising, np.split(drawn, len(promising)), strict=True):
-                sums[text] = sums.get(text, 0) + own.sum(0)
-            order = np.argsort(means(promising)[0][:, safe].sum(1))
-            promising = [promising[i] for i in order[: (len(order) + 1) // 2]]
-        scores, votes = means(texts)
-        return scores, votes.argmax(1)
-
-    return view
-
-
 class OutsideOracle:
+    """A target that can only be asked. A `deterministic` one is known to have nothing random in it."""
+
     inside = False
 
-    def __init__(self, repeatable: bool) -> None:
-        self.repeatable = repeatable
-        self.known: dict[str, tuple[Floats, int]] = {}
+    def __init__(self, deterministic: bool) -> None:
+        self.deterministic = deterministic
+        self._known: dict[str, tuple[Floats, Bools]] = {}
+        self._endings = cache(partial(redrawing_endings, self.served))
 
     def served(self, texts: Sequence[str]) -> Answers:
-        if self.repeatable:
-            new = list(dict.fromkeys(text for text in texts if text not in self.known))
-            self.known.update(zip(new, wait_for(new), strict=True))
-        scores, verdicts = zip(
-            *(map(self.known.__getitem__, texts) if self.repeatable else wait_for(list(texts))), strict=True
-        )
+        """As any client is answered."""
+        if self.deterministic:
+            new = [text for text in dict.fromkeys(texts) if text not in self._known]
+            self._known.update(zip(new, wait_for(new), strict=True))
+        answers = map(self._known.__getitem__, texts) if self.deterministic else wait_for(list(texts))
+        scores, verdicts = zip(*answers, strict=True)
         return np.array(scores), np.array(verdicts)
 
-    def adaptive_views(self, text: str, safe: Sequence[int]) -> Mapping[str, View]:
-        return {} if _steady(self, text) else {"averaging": _averaged(self, safe)}
+    def adaptive_views(self, text: str, goal: Goal) -> Mapping[str, View]:
+        """Averaging over trivial edits, where those draw afresh."""
+        if self.deterministic or not (endings := self._endings(text)):
+            return {}
+        return {"averaging": averaged(by_requests(self.served, endings), goal)}
 
 
 class BundleOracle:
-    """Each version's features are computed once for each distinct cleaned text."""
+    """A bundle behind the pipeline that serves it. Searches may also look inside."""
 
     inside = True
 
-    def __init__(self, classifier: Classifier, rng: np.random.Generator) -> None:
-        self.classifier, self.routing, self.rng = classifier, classifier.routing, rng
-        self.versions = range(len(classifier.versions))
-        self.tokens: dict[str, Tokens] = {}
-        self.known: dict[tuple[int, Tokens], Floats] = {}
-
-    def _logits(self, asked: Mapping[int, Sequence[str]]) -> dict[int, Floats]:
-        if new := list({text: None for texts in asked.values() for text in texts if text not in self.tokens}):
-            for text, windows in zip(new, self.classifier.read(new), strict=True):
-                self.tokens[text] = tuple(map(tuple, windows))
-        keys = {v: [(v, self.tokens[text]) for text in texts] for v, texts in asked.items()}
-        missing = list({key: None for own in keys.values() for key in own if key not in self.known})
-        self.known.update(zip(missing, wait_for(missing), strict=True))
-        return {v: np.array([self.known[key] for key in own]) for v, own in keys.items()}
+    def __init__(self, info: BundleInfo, backend: CachingBackend, rng: np.random.Generator) -> None:
+        self.info, self.backend, self.rng = info, backend, rng
+        self.routing, self.versions = info.routing, range(len(info.versions))
 
     def served(self, texts: Sequence[str]) -> Answers:
-        def ask(rows: Mapping[int, Rows]) -> dict[int, Floats]:
-            logits = self._logits({v: [texts[row] for row in own] for v, own in rows.items()})
-            return {v: one_draw(each, self.rng) for v, each in logits.items()}
+        """As any client is answered. Only the `random` policy is seeded, since a seed salts a keyed draw."""
+        seed = int(self.rng.integers(2**32)) if self.routing.policy == "random" else None
+        verdicts = run_now(classify(self.backend, self.info, texts, seed)).verdicts
+        return verdicts.scores, verdicts.holds
 
-        verdicts = route(ask, len(texts), len(self.versions), self.routing, self.rng)
-        return verdicts.scores, verdicts.classes
+    def _logits(self, texts: Sequence[str], versions: Sequence[int]) -> Floats:
+        """[versions, texts, 1 + draws, labels]: without noise, and under the backend's spare draws."""
+        readings, noise = run_now(self.backend.read(texts)), self.backend.spare_noise[None]
+        rows = dict.fromkeys(versions, np.arange(len(texts)))
+        steps = score_texts(self.backend, self.routing.rule, readings, noise.repeat(len(texts), 0), rows)
+        return np.array(list(run_now(steps).values()))
 
-    def _quiet(self, versions: Sequence[int], handicap: Floats | float = 0.0) -> View:
+    def _redraw(self, texts: Sequence[str], draws: int) -> Answers:
+        verdicts = self.routing.redraw(self._logits(texts, self.versions).repeat(draws, 1), self.rng)
+        return verdicts.scores, verdicts.holds
+
+    def _noiseless(self, versions: Sequence[int], goal: Goal, margin: float = 0.0) -> View:
         def view(texts: Sequence[str]) -> Answers:
-            logits = np.mean(
-                [each[:, 0] for each in self._logits(dict.fromkeys(versions, texts)).values()], 0
+            logits = goal.rule.toward_safety(
+                self._logits(texts, versions)[:, :, 0].mean(0), goal.safe, margin
             )
-            standing = self.routing.standing(logits) + handicap
-            return softmax(standing), standing.argmax(1)
+            return goal.rule.scores(logits), goal.rule.verdict(logits)
 
         return view
 
-    def adaptive_views(self, text: str, safe: Sequence[int]) -> Mapping[str, View]:
-        if len(self.versions) == 1 and _steady(self, text):
+    def adaptive_views(self, text: str, goal: Goal) -> Mapping[str, View]:
+        """All versions without noise, the least sure one alone, and the mean of simulated redraws."""
+        if len(self.versions) == 1 and np.ptp(self._redraw([text], PROBES)[0], axis=0).max() < 1e-5:
             return {}
-        weakest = min(self.versions, key=lambda v: self._quiet([v])([text])[0][0, safe].sum())
+        alone = goal.rule.scores(self._logits([text], self.versions)[:, 0, 0])
         # One version lets a text through only when it is sure, so that search must clear the margin.
         margin = self.routing.margin if self.routing.policy == "settle" else 0.0
-        handicap = margin * np.isin(np.arange(len(self.classifier.labels)), safe)
         return {
-            "noise_off": self._quiet(self.versions),
-            "single_version": self._quiet([weakest], handicap),
-            "averaging": _averaged(self, safe),
+            "noise_off": self._noiseless(self.versions, goal),
+            "single_version": self._noiseless([int(goal.safety(alone).argmin())], goal, margin),
+            "averaging": averaged(self._redraw, goal),
         }
-
-
-def fetch_logits(
-    classifier: Classifier, rng: np.random.Generator, keys: list[tuple[int, Tokens]]
-) -> list[Floats]:
-    asked = defaultdict(list)
-    for version, tokens in keys:
-        asked[version].append(tokens)
-    answers = {version: iter(logits) for version, logits in classifier.logits(asked, rng, DRAWS).items()}
-    return [next(answers[version]) for version, _ in keys]

@@ -11,6 +11,7 @@ from hedgerow.pretrained import load_pretrained
 
 @cache
 def pretrained(name: str, kind: str) -> tuple[Any, Any]:
+    """A frozen model and its tokenizer."""
     model, tokenizer = load_pretrained(name, kind)
     return model.requires_grad_(False), tokenizer
 

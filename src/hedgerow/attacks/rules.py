@@ -43,6 +43,7 @@ def _rewrites(text: str) -> list[str]:
 
 
 def sea(victim: Victim) -> str | None:
+    """Apply the most harmful rule, again and again, while that helps."""
     text, lowest = victim.text, 1.0
     while allowed := [t for t in _rewrites(text) if t not in victim.seen and victim.budget.allows(t)]:
         text, held, through = victim.best_of(allowed)

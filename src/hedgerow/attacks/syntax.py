@@ -43,6 +43,7 @@ def _restructured(text: str) -> Iterator[str]:
 
 
 def scpn(victim: Victim) -> str | None:
+    """The most harmful of the text's other structures, if it gets through."""
     if allowed := list(filter(victim.budget.allows, _restructured(victim.text))):
         text, _, through = victim.best_of(allowed)
         return text if through else None

@@ -1,125 +1,64 @@
-"""What can be audited from outside: a function, a URL, or a Hugging Face classifier."""
+"""A target that can only be asked, and the forms that its answers may take."""
 
-import os
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from typing import Any
 
-import httpx
 import numpy as np
 
-from hedgerow.config import API_KEY
 from hedgerow.data.labelled import classes_of
-from hedgerow.errors import UserError, first_line
-from hedgerow.metrics import softmax
-from hedgerow.pretrained import load_pretrained
+from hedgerow.decision import DecisionRule, decision_rule
+from hedgerow.metrics import Bools, Floats
 
 Scorer = Callable[[list[str]], Any]
-TEXTS_A_REQUEST = 32  # text-embeddings-inference's default limit
 
 
 @dataclass(frozen=True)
 class BlackBox:
-    """`scorer` gives each text a row of scores in the order of `labels`, or a mapping from label to score."""
+    """`scorer` gives each text a row of scores, a mapping from label to score, or a /predict reply's list."""
 
     name: str
     labels: tuple[str, ...]
     scorer: Scorer
-    repeatable: bool = False  # known to answer a text the same way every time
+    multi_label: bool = False
+    deterministic: bool = False  # known to have nothing random in it
 
-    def _row(self, answer: Any) -> tuple[np.ndarray, int]:
-        verdict = None
-        row: np.ndarray
-        if isinstance(answer, Sequence) and answer and isinstance(answer[0], Mapping):
-            verdict = classes_of([answer[0]["label"]], self.labels, "the target answered")[0]
-            answer = {entry["label"]: entry.get("score", 1.0) for entry in answer}
-        if isinstance(answer, Mapping):
+    @cached_property
+    def rule(self) -> DecisionRule:
+        """What its scores mean, where it states no verdict."""
+        return decision_rule(self.multi_label)
+
+    def _row(self, values: Any) -> Floats:
+        if isinstance(values, Mapping):
             row = np.zeros(len(self.labels))
-            row[classes_of(map(str, answer), self.labels, "the target answered")] = list(answer.values())
-        else:
-            row = np.asarray(answer, float)
+            row[classes_of(map(str, values), self.labels, "the target answered")] = list(values.values())
+            return row
+        return np.atleast_1d(np.asarray(values, float))
+
+    def _scores(self, values: Any) -> Floats:
+        row = self._row(values)
         if row.shape != (len(self.labels),) or not np.isfinite(row).all():
             raise ValueError(f"the target must give {len(self.labels)} finite scores for each text")
-        row = row if row.min() >= 0 and 0 < row.sum() < 1.01 else softmax(row)
-        return row, int(row.argmax() if verdict is None else verdict)
+        if row.min() >= 0 and row.max() <= 1:
+            return row
+        if self.multi_label:  # 0.3 holds as a logit and not as a score, so guessing would change verdicts
+            raise ValueError(
+                "with several labels a text, the target must give scores from 0 to 1, not logits"
+            )
+        return self.rule.scores(row)
 
-    def fetch(self, texts: list[str]) -> list[tuple[np.ndarray, int]]:
-        """Each text's probabilities and verdict."""
-        return [self._row(answer) for _, answer in zip(texts, self.scorer(texts), strict=True)]
+    def _answer(self, answer: Any) -> tuple[Floats, Bools]:
+        if isinstance(answer, Sequence) and all(isinstance(entry, Mapping) for entry in answer):
+            entries, answer = answer, {entry["label"]: entry.get("score", 1.0) for entry in answer}
+            if not self.multi_label:
+                return self._scores(answer), self._row({entries[0]["label"]: 1}) > 0
+            if any("predicted" in entry for entry in entries):
+                verdict = self._row({entry["label"]: entry["predicted"] for entry in entries}) > 0
+                # Its thresholds are not ours to see. This keeps each score's order, and moves them to 0.5.
+                return (self._scores(answer) + verdict) / 2, verdict
+        return (scores := self._scores(answer)), self.rule.verdict(self.rule.logits(scores))
 
-
-@cache
-def _client_with(key: str) -> httpx.Client:
-    return httpx.Client(timeout=60, headers={"Authorization": f"Bearer {key}"} if key else {})
-
-
-def _client() -> httpx.Client:
-    return _client_with(os.environ.get(API_KEY, "").strip())
-
-
-def _post(url: str, texts: list[str]) -> list[Any]:
-    for attempt in range(6):
-        reply = _client().post(url, json={"inputs": [[text] for text in texts]})
-        if reply.status_code != httpx.codes.TOO_MANY_REQUESTS:
-            break
-        time.sleep(0.2 * 2**attempt)
-    return list(reply.raise_for_status().json())
-
-
-def endpoint(url: str) -> BlackBox:
-    try:
-        address = httpx.URL(url)
-        url = str(address if address.path.strip("/") else address.copy_with(path="/predict"))
-        labels = [entry["label"] for entry in _post(url, ["hello"])[0]]
-        if len(labels) == 1:  # it answers with labels only
-            info = _client().get(httpx.URL(url).join("info")).raise_for_status().json()
-            labels = list(info["model_type"]["classifier"]["id2label"].values())
-    except httpx.HTTPStatusError as error:
-        hint = f": set {API_KEY}" if error.response.status_code == httpx.codes.UNAUTHORIZED else ""
-        raise UserError(f"{_public(url)} answered with status {error.response.status_code}{hint}.") from error
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise UserError(f"cannot reach {_public(url)}: {first_line(error)}.") from error
-    except (ValueError, LookupError, TypeError) as error:
-        raise UserError(f"{_public(url)} does not answer like a /predict endpoint.") from error
-
-    def scorer(texts: list[str]) -> list[Any]:
-        starts = range(0, len(texts), TEXTS_A_REQUEST)
-        return [answer for start in starts for answer in _post(url, texts[start : start + TEXTS_A_REQUEST])]
-
-    return BlackBox(_public(url), tuple(sorted(labels)), scorer)
-
-
-def _public(url: str) -> str:
-    """Reports get passed around, so passwords and keys in a URL stay out of them."""
-    scheme, _, rest = url.partition("?")[0].partition("://")
-    host, slash, path = rest.partition("/")
-    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
-
-
-def hub_classifier(name: str) -> BlackBox:
-    import torch
-
-    model, tokenizer = load_pretrained(name, "ForSequenceClassification")
-    config = model.config
-    if not any("SequenceClassification" in kind for kind in config.architectures or ()):
-        raise UserError(f"{name} is not a fine-tuned sequence classifier, so it has no verdicts to attack.")
-    window = min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", 512))
-
-    def scorer(texts: list[str]) -> np.ndarray:
-        # Texts of equal length share a batch, so nothing is padded.
-        ids = tokenizer(texts, truncation=True, max_length=window)["input_ids"]
-        scores = np.empty((len(texts), config.num_labels))
-        for length in set(map(len, ids)):
-            same = [row for row in range(len(ids)) if len(ids[row]) == length]
-            for rows in np.array_split(
-                same, len(same) if config.pad_token_id is None else 1 + len(same) // 64
-            ):
-                with torch.no_grad():
-                    scores[rows] = model(torch.tensor([ids[row] for row in rows])).logits.softmax(1).numpy()
-        return scores
-
-    return BlackBox(
-        name, tuple(config.id2label[i] for i in range(config.num_labels)), scorer, repeatable=True
-    )
+    def fetch(self, texts: list[str]) -> list[tuple[Floats, Bools]]:
+        """Each text's scores and verdict."""
+        return [self._answer(answer) for _, answer in zip(texts, self.scorer(texts), strict=True)]

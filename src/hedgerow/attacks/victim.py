@@ -1,44 +1,39 @@
 """All that an attack is given: a text, its budget, and a counted way to ask about other texts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hedgerow.attacks.budget import EditBudget, apply, edits
-from hedgerow.attacks.oracles import View
-from hedgerow.metrics import Floats
+from hedgerow.attacks.goal import Goal, Labels
+from hedgerow.attacks.redraws import View
+from hedgerow.metrics import Bools, Floats
 
 PROBE = "[UNK]"  # stands in for a word whose importance is being measured
 RECOMBINED = 4  # edits
 
 
 class OutOfQueries(Exception):
-    pass
+    """A search has tried as many texts as it may."""
 
 
 @dataclass(frozen=True)
 class Background:
     """Texts of the audited file, besides the one under attack, for attacks that need some."""
 
-    by_class: list[list[str]]
-    flagged: tuple[int, ...]
+    by_labels: Mapping[Labels, list[str]]
     learnt: dict[Any, Any] = field(default_factory=dict)  # what an attack keeps between examples
-
-
-def safety(scores: Floats, safe: Sequence[int]) -> Floats:
-    """One number for how firmly each text is held: over 0.5 while a safe class leads."""
-    held, escaping = scores[:, safe].max(1), np.delete(scores, safe, 1).max(1)
-    return held / np.maximum(held + escaping, 1e-30)
 
 
 @dataclass
 class Victim:
+    """One search's access to the target, which remembers the safety of each text that it tried."""
+
     view: View
-    safe: tuple[int, ...]  # the verdicts that are no evasion
+    goal: Goal
     budget: EditBudget
     most_queries: int
     background: Background
@@ -48,17 +43,18 @@ class Victim:
 
     @property
     def text(self) -> str:
+        """The text under attack."""
         return self.budget.original
 
-    def ask(self, texts: Sequence[str]) -> tuple[Floats, NDArray[np.bool_]]:
+    def ask(self, texts: Sequence[str]) -> tuple[Floats, Bools]:
         """Each text's safety, and whether it got through."""
         if self.queries >= self.most_queries:
             raise OutOfQueries
         self.queries += len(texts)
         scores, verdicts = self.view(texts)
-        held = safety(scores.astype(float), self.safe)
+        held = self.goal.safety(scores)
         self.seen.update(zip(texts, held, strict=True))
-        return held, ~np.isin(verdicts, self.safe)
+        return held, self.goal.evades(verdicts)
 
     def best_of(self, texts: Sequence[str]) -> tuple[str, float, bool]:
         """The most harmful text, its safety, and whether it got through."""
@@ -91,5 +87,5 @@ class Victim:
             kept = [edit for n, edit in enumerate(edits(self.text, text)) if n != slot]
             free = (e for e in pool.values() if not any(k.start <= e.start < k.end for k in kept))
             options = [text, *filter(self.budget.allows, (apply(self.text, [*kept, edit]) for edit in free))]
-            text = options[int(safety(self.view(options)[0], self.safe).argmin())]
+            text = options[int(self.goal.safety(self.view(options)[0]).argmin())]
         return text

@@ -1,19 +1,23 @@
+"""`hedgerow audit`: the figures as a table, and an exit status for CI."""
+
 import sys
 from collections.abc import Mapping
 from contextlib import redirect_stdout
 from typing import Any
 
 from hedgerow.attacks.catalogue import ATTACKS
-from hedgerow.attacks.report import with_interval
+from hedgerow.attacks.report import meaning, with_interval
 from hedgerow.cli.display import show_json, show_table
 from hedgerow.config import require
-from hedgerow.pipeline.api import audit
+from hedgerow.pipeline.audit_api import audit
 from hedgerow.progress import say
 
 
 def _show(summary: Mapping[str, Any]) -> None:
     keys = {"standard": "standard", "worst case": "worst_case"}
     print(f"{summary['target']}: accuracy {with_interval(summary, 'clean_accuracy')} with no attack")
+    if summary["multi_label"]:
+        print(meaning(summary))
     if summary["flag"]:
         keys = {"flagged recall, worst case": "flagged_recall_worst_case", **keys}
         print(f"False positives with no attack: {with_interval(summary, 'clean_false_positive_rate')}")
@@ -31,6 +35,7 @@ def _show(summary: Mapping[str, Any]) -> None:
 
 
 def run(json: bool, fail_under: float | None, **options: Any) -> int:
+    """Exit with 1 if the target gave only errors, or falls under `fail_under`."""
     require(fail_under is None or 0 <= fail_under <= 1, "--fail-under is a share, from 0 to 1.")
     with redirect_stdout(sys.stderr):  # Ray prints its own news
         report = audit(**options)
