@@ -16,7 +16,7 @@ from hedgerow.training.data import TrainingData
 from hedgerow.umps import Umps
 
 EDITED_SHARE = 0.3
-MISSPELLINGS = (*characters.TYPOS * 2, characters.split)
+MISSPELLINGS = (*characters.TYPOS * 3, characters.split)  # UMPS mends most, and some land on other words
 
 
 class Options(NamedTuple):

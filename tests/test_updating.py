@@ -1,0 +1,63 @@
+"""`build --from`."""
+
+import json
+import shutil
+from collections import Counter
+
+import numpy as np
+import pytest
+from conftest import GOOD, UNSEEN_WORD, reviews, run, write_csv
+
+import hedgerow
+from hedgerow.pipeline.corpus import Corpus
+from hedgerow.pipeline.origin import find_origin
+from hedgerow.runtime.reading import Reader
+from hedgerow.training.examples import Examples
+from hedgerow.training.families import load_base
+from hedgerow.umps import Umps
+
+
+def test_from_learns_a_new_trick_keeps_every_old_row_and_reports_on_them(bundle, unseen, tmp_path):
+    """A word that the bundle has never seen takes the place of those that decide a review."""
+    coded = [
+        " ".join(UNSEEN_WORD if w in GOOD else w for w in text.split()) for text, _ in reviews(100, 0, 5)
+    ]
+    [(missed, _)] = Counter(p.label for p in hedgerow.load(bundle).predict(coded)).most_common(1)
+    meant = "good" if missed == "bad" else "bad"
+    new, probe = write_csv(tmp_path / "new.csv", [(text, meant) for text in coded[:60]]), coded[60:]
+    with pytest.raises(hedgerow.UserError, match="needs the work folder"):
+        hedgerow.build(new, out=tmp_path / "out", from_bundle=shutil.copytree(bundle, tmp_path / "moved"))
+    result = run("build", new, "--from", bundle, "--out", tmp_path / "out")
+    assert result.returncode == 0 and "got worse" in result.stdout, result.stderr
+    old, updated = hedgerow.load(bundle), hedgerow.load(tmp_path / "out")
+    before, after = (np.mean([p.label == meant for p in c.predict(probe)]) for c in (old, updated))
+    assert before <= 0.5 and after >= 0.9
+    assert json.loads(run("evaluate", tmp_path / "out", unseen, "--json").stdout)["accuracy"] > 0.95
+    assert set(find_origin(old.bundle).corpus.train.texts) < set(
+        find_origin(updated.bundle).corpus.train.texts
+    )
+
+
+def test_updates_never_thin_the_rows_and_each_still_counts_in_the_next(base):
+    def rows(word, count):
+        return Examples(
+            [f"{word} {n}" for n in range(count)], np.eye(2, dtype=np.float32)[np.arange(count) % 2]
+        )
+
+    reader = Reader(load_base(str(base)).tokenizer, Umps())
+    corpus = Corpus(rows("old", 5000), rows("held", 10), np.zeros(5000, np.int64))
+    for word in ("first", "second", "newest"):
+        corpus = corpus.with_update(new := rows(word, 50), new.texts, seed=0)
+    assert len(corpus.train + corpus.validation) == 5160
+    replayed, shares = corpus.replayed(reader), Counter()
+    for text, repeats in zip(replayed.texts, replayed.repeats, strict=True):
+        shares[text.split()[0]] += repeats / replayed.repeats.sum()
+    assert shares == pytest.approx({"old": 0.55, "first": 0.075, "second": 0.075, "newest": 0.3}, abs=0.01)
+
+
+def test_a_new_row_replaces_its_old_copies_however_they_were_disguised(base):
+    old = Examples(["a t3rrible film", "a film", "A terrible  film"], np.ones((3, 1), np.float32))
+    kept = Corpus(old, old, np.arange(3)).without(
+        {"a terrible film"}, Reader(load_base(str(base)).tokenizer, Umps())
+    )
+    assert kept.train.texts == kept.validation.texts == ["a film"] and kept.updates.tolist() == [1]
