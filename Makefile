@@ -7,7 +7,7 @@ PACKAGES := src actors cluster export serve tune
 FILES := $(shell find $(PACKAGES) -type f -not -path '*__pycache__*' -not -path '*.egg-info*' | sort | cksum | tr ' ' -)
 STAMP := .venv/installed-$(FILES)
 
-.PHONY: install demo lint test test-cluster test-paper benchmarks
+.PHONY: install demo lint test test-fast test-cluster test-paper benchmarks
 
 install: $(STAMP)
 
@@ -34,6 +34,9 @@ system = command -v $(1) >/dev/null || test $$(id -u) != 0 || \
 test: lint
 	$(call system,chromium,chromium)
 	$(BIN)/pytest
+
+test-fast: install
+	$(BIN)/pytest -m 'not slow and not cluster and not paper'
 
 test-cluster: install
 	$(call system,/usr/sbin/sshd,openssh-server openssh-client)
