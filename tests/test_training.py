@@ -91,7 +91,10 @@ def test_training_on_padded_texts_finds_an_insult_among_friendly_ones(base):
 
 @pytest.mark.slow
 def test_a_filter_does_not_learn_that_an_insults_synonyms_are_abuse(base):
-    ordinary, cues = ["glass", "ice", "scrap"], {"abuse": ["trash"], "fine": "it so we on he my up me by".split()}
+    ordinary, cues = (
+        ["glass", "ice", "scrap"],
+        {"abuse": ["trash"], "fine": "it so we on he my up me by".split()},
+    )
     assert set(ordinary) < set(synonyms("trash"))
     rows = one_cue({**cues, "fine": cues["fine"] * 4 + ordinary}, 2800)
     data = make_data(spelling_tokenizer([*SHORT, "trash", *ordinary, *cues["fine"]]), rows)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
+from typing_extensions import override
 
 from hedgerow.metrics import Bools, Floats, Ints, calibration_error, expected_f1
 
@@ -34,6 +35,7 @@ class Calibration:
     bias: tuple[float, ...] = (0.0,)
 
     def __call__(self, logits: Floats) -> Floats:
+        """The calibrated logits."""
         return logits / self.temperature + np.array(self.bias, logits.dtype)
 
 
@@ -135,16 +137,20 @@ class SingleLabel(DecisionRule):
 
     multi_label = False
 
+    @override
     def scores(self, logits: Floats) -> Floats:
         odds = np.exp(logits - logits.max(-1, keepdims=True))
         return odds / odds.sum(-1, keepdims=True)
 
+    @override
     def logits(self, scores: Floats) -> Floats:
         return np.log(scores + TINY**2)
 
+    @override
     def loss(self, logits: Any, targets: Any) -> Any:
         return -(targets * logits.float().log_softmax(-1)).sum(-1)
 
+    @override
     def log_loss(self, logits: Floats, targets: Floats) -> float:
         return float(-(targets * np.log(self.scores(logits) + TINY)).sum(-1).mean())
 
@@ -156,26 +162,33 @@ class SingleLabel(DecisionRule):
             logits[..., label] = others.max(-1) + odds - np.log(score / (1 - score))
         return logits
 
+    @override
     def margins(self, logits: Floats) -> Floats:
         ranked = np.sort(adjusted := self._adjusted_logits(logits), -1)
         return adjusted - np.where(adjusted < ranked[..., -1:], ranked[..., -1:], ranked[..., -2:-1])
 
+    @override
     def verdict(self, logits: Floats) -> Bools:
         return self._adjusted_logits(logits).argmax(-1)[..., None] == np.arange(logits.shape[-1])
 
+    @override
     def with_threshold(self, label: int, score: float) -> DecisionRule:
         return replace(self, thresholds={label: score})
 
+    @override
     def calibration(self, logits: Floats, targets: Floats) -> Calibration:
         return Calibration(float(min(TEMPERATURES, key=lambda t: self.log_loss(logits / t, targets))))
 
+    @override
     def calibration_error(self, scores: Floats, truth: Bools) -> float:
         return calibration_error(scores.max(1), truth[np.arange(len(truth)), scores.argmax(1)])
 
+    @override
     def _pool_flagged(self, logits: Floats, starts: Ints, counts: Ints) -> Floats:
         alarm = self._lead(logits[:, 0], self.flagged)
         return logits[np.lexsort((-alarm, np.repeat(starts, counts)))[starts]]
 
+    @override
     def _lead(self, logits: Floats, safe: Sequence[int]) -> Floats:
         adjusted = self._adjusted_logits(logits)
         return adjusted[..., list(safe)].max(-1) - np.delete(adjusted, safe, -1).max(-1)
@@ -186,29 +199,37 @@ class MultiLabel(DecisionRule):
 
     multi_label = True
 
+    @override
     def scores(self, logits: Floats) -> Floats:
         return _sigmoid(logits)
 
+    @override
     def logits(self, scores: Floats) -> Floats:
         return _log_odds(scores)
 
+    @override
     def loss(self, logits: Any, targets: Any) -> Any:
         logits = logits.float()
         return (logits.logaddexp(logits.new_zeros(())) - targets * logits).sum(-1)
 
+    @override
     def log_loss(self, logits: Floats, targets: Floats) -> float:
         return float((np.logaddexp(0, logits) - targets * logits).sum(-1).mean())
 
+    @override
     def margins(self, logits: Floats) -> Floats:
         scores = np.array([self.thresholds.get(label, 0.5) for label in range(logits.shape[-1])])
         return logits - np.log(scores / (1 - scores))
 
+    @override
     def verdict(self, logits: Floats) -> Bools:
         return self.margins(logits) >= 0
 
+    @override
     def with_threshold(self, label: int, score: float) -> DecisionRule:
         return replace(self, thresholds={**self.thresholds, label: score})
 
+    @override
     def calibration(self, logits: Floats, targets: Floats) -> Calibration:
         def at(temperature: float) -> Calibration:
             # Training overdraws rare labels, and a bias undoes that. Its prior spares those with few texts.
@@ -221,19 +242,23 @@ class MultiLabel(DecisionRule):
 
         return min(map(at, TEMPERATURES[::2]), key=lambda tried: self.log_loss(tried(logits), targets))
 
+    @override
     def calibration_error(self, scores: Floats, truth: Bools) -> float:
         return calibration_error(scores.ravel(), truth.ravel())
 
+    @override
     def tuned(self, logits: Floats) -> DecisionRule:
         """Each threshold gives the best F1 that the scores lead one to expect, which no few labels sway."""
         scores = _sigmoid(logits)
         best = F1_THRESHOLDS[expected_f1(scores, scores >= F1_THRESHOLDS[:, None, None]).argmax(0)]
         return replace(self, thresholds=dict(enumerate(best.round(2).tolist())))
 
+    @override
     def _pool_flagged(self, logits: Floats, starts: Ints, counts: Ints) -> Floats:
         flagged = np.isin(np.arange(logits.shape[-1]), self.flagged)
         return np.where(flagged, np.maximum.reduceat(logits, starts), _mean(logits, starts, counts))
 
+    @override
     def _lead(self, logits: Floats, safe: Sequence[int]) -> Floats:
         margins = self.margins(logits)
         return margins[..., list(safe)].max(-1) if safe else -margins.max(-1)

@@ -27,6 +27,7 @@ class Fitness:
     segments: list[tuple[list[list[int]], Examples]]  # with their tokens
 
     def __call__(self, particle: Array, segments: range) -> float:
+        """Summed over these segments."""
         model, total = self.choices.apply(particle), 0.0
         for ids, segment in (self.segments[i] for i in segments):
             features, logits = map(torch.from_numpy, infer(model, ids))

@@ -40,6 +40,7 @@ class Reader:
         return name_emoji(cleaned)
 
     def __call__(self, texts: Iterable[str]) -> list[Reading]:
+        """Clean and tokenise each text."""
         cleaned = list(map(self.clean, texts))
         windows = tokenize(self.tokenizer, list(map(self.model_input, cleaned)))
         if self.flagged and self.umps:

@@ -66,6 +66,7 @@ class Objective:
         return list(map(self.adversary.edit, batch.texts, encodings, gradients))
 
     def __call__(self, batch: Examples) -> Iterator[Tensor]:
+        """One step's loss, in parts. The adversary uses the gradient of the first."""
         model, tokenizer, rule = self.model, self.data.tokenizer, self.data.rule
         encodings, vectors, features = self._forward(batch)
         logits = model.classifier(features)
