@@ -2,12 +2,13 @@
 
 import copy
 import pickle
+import shutil
 
 import numpy as np
 import pytest
 import torch
 import transformers
-from conftest import make_data, reviews
+from conftest import RELEASED, make_data, reviews
 
 from benchmarks.paper.baselines.adaplus import AdaPlus
 from benchmarks.paper.baselines.adp import adp
@@ -26,8 +27,12 @@ from benchmarks.paper.functions import statistics
 from benchmarks.paper.language import LanguageModel, equal_lengths, generate, perplexity
 from benchmarks.paper.portable import Portable
 from benchmarks.paper.swarms import SWARMS
+from benchmarks.peers import StockModel
+from benchmarks.stock import peer_file, peers_folder
+from hedgerow import UserError
 from hedgerow.pipeline.budget import TrainingBudget
-from hedgerow.runtime.tokens import first_windows
+from hedgerow.runtime.bundle import open_bundle
+from hedgerow.runtime.tokens import first_windows, pad
 from hedgerow.training.examples import embed, infer
 from hedgerow.training.families import load_base
 from hedgerow.training.fitting import fit
@@ -169,3 +174,19 @@ def test_the_language_model_scores_and_writes_as_transformers_does(gpt2):
     assert perplexity(LanguageModel(body), [ids.tolist()]) == pytest.approx(wanted, rel=0.02)
     written = stock.generate(ids[:1], max_new_tokens=12, eos_token_id=None)
     assert generate(body, ids[0].tolist(), 12) == written[0].tolist()
+
+
+def test_the_speed_peers_run_the_fine_tuned_model(base, teacher):
+    ids = first_windows(teacher.data.tokenizer, teacher.data.validation.texts[:8])
+    logits = StockModel(str(base), teacher.model).eval()(*map(torch.from_numpy, pad(ids)))
+    np.testing.assert_allclose(logits.detach(), infer(teacher.model, ids, exact=True)[1], atol=1e-4)
+
+
+def test_a_rebuilt_bundle_is_not_timed_against_the_peers_of_the_one_before(tmp_path):
+    before = open_bundle(shutil.copytree(RELEASED / "format-1", tmp_path / "bundle"))
+    peers_folder(before).mkdir(parents=True)
+    (peers_folder(before) / "int8.onnx").touch()
+    assert peer_file(before, "int8.onnx").is_file()
+    after = open_bundle(shutil.copytree(RELEASED / "format-1-default", before.path, dirs_exist_ok=True))
+    with pytest.raises(UserError, match="run benchmarks.peers"):
+        peer_file(after, "int8.onnx")
