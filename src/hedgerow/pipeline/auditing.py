@@ -159,8 +159,8 @@ def audit(
     )
     targets = [open_target(target, labels, key) for target, key in zip(given, KEY_VARIABLES, strict=False)]
     data = read_labelled(source, columns, next((t.labels for t in targets if t.rule.multi_label), ()))
-    own_flags = ([t.labels[c] for c in t.rule.flagged] for t in targets if t.rule.flagged)
-    flag, sample = columns.flag or next(own_flags, []), _sample(data, config)
+    own_flags = (tuple(t.labels[c] for c in t.rule.flagged) for t in targets if t.rule.flagged)
+    flag, sample = columns.flag or next(own_flags, ()), _sample(data, config)
     plans = [_plan(target.for_file(data), source, data, sample, flag) for target in targets]
     # Fetched now, so that a failure is one sentence and not an error for every example.
     for model in {model for name in config.attacks for model in ATTACKS[name].models}:
