@@ -1,4 +1,4 @@
-"""UMPS on its own: disguises restored, honest texts changed, and speed on unseen and on hostile text.
+"""UMPS on its own: disguises and typos undone, honest text changed, and speed on unseen and on hostile text.
 
 Usage: python -m benchmarks.umps DATA_FOLDER [train|test] [--show]
 """
@@ -7,13 +7,18 @@ import csv
 import html
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 from random import Random
 from string import ascii_lowercase, punctuation
 
+import wordfreq
+
+from hedgerow.edits.characters import TYPOS
 from hedgerow.umps import Umps, lexicon
 
 LENGTH = 20_000
+SAMPLE = 2000
 
 
 def rows(path):
@@ -79,18 +84,60 @@ def worst_case(show):
     print(f"at worst {costs[worst]} µs a character, on {worst}", costs if show else "")
 
 
+def disguises(umps, pairs, show):
+    """Print the share of people's own disguises that is restored, in a sentence and alone."""
+    for place, frame in (("in a sentence", "what a {} thing to say"), ("alone", "{}")):
+        cleaned = [umps(frame.format(pair["disguised"])).lower() for pair in pairs]
+        missed = [
+            (pair["plain"], text)
+            for pair, text in zip(pairs, cleaned, strict=True)
+            if text != frame.format(pair["plain"])
+        ]
+        print(f"restored {1 - len(missed) / len(pairs):.3f} of {len(pairs)} {place}", missed if show else "")
+
+
+def typos(umps, name, texts):
+    """Print how often one random typo in a text's word of five letters or more is repaired, and how."""
+    sentences = [text.split() for text in Random(0).sample(texts, min(SAMPLE, len(texts)))]
+    sentences = [words for words in sentences if umps(" ".join(words)).split() == words]
+    for kind, charged in (("ordinary", False), ("charged", True)):
+        places = [
+            (words, i)
+            for words in sentences
+            for i, word in enumerate(words)
+            if len(word) > 4 and word in lexicon.dictionary() and (word in lexicon.charged()) == charged
+        ]
+        shares = []
+        for typo in TYPOS:
+            rng, outcomes = Random(0), Counter()
+            for words, i in rng.choices(places, k=SAMPLE // 4):
+                if (written := [*words[:i], typo(words[i], rng), *words[i + 1 :]]) != words:
+                    cleaned = umps(" ".join(written)).split()
+                    outcomes["right" if cleaned == words else "left" if cleaned == written else "wrong"] += 1
+            right, wrong = (outcomes[outcome] / outcomes.total() for outcome in ("right", "wrong"))
+            shares.append(f"{typo.__name__} {right:.1%} / {wrong:.1%}")
+        print(f"{name}, {kind} words, right / wrong:", ", ".join(shares))
+
+
+def other_languages(umps, show):
+    """Print the share of words changed in texts drawn by frequency from lists that hold rare words too."""
+    for language in ("de", "es", "fr", "it", "nl", "pl", "pt", "sv"):
+        frequencies = wordfreq.get_frequency_dict(language, "large")
+        words = Random(0).choices(list(frequencies), list(frequencies.values()), k=5 * SAMPLE)
+        texts = [words[i : i + 10] for i in range(0, len(words), 10)]
+        cleaned = [umps(" ".join(text)).split() for text in texts]
+        changed = [word for old, new in zip(texts, cleaned, strict=True) for word in old if word not in new]
+        print(f"{language}: changed {len(changed) / len(words):.2%} of words", changed[:40] if show else "")
+
+
 def main(folder, part, show):
     """Print every figure of the docs' page on UMPS."""
     umps = Umps()
     umps("the wrod h*use stu🔥pid sooo \u202eré")  # loads the word lists
-    pairs = rows(folder / "disguises.csv")
-    cleaned = [umps(f"what a {pair['disguised']} thing to say").lower() for pair in pairs]
-    missed = [
-        (pair["disguised"], text[7:-13])
-        for pair, text in zip(pairs, cleaned, strict=True)
-        if text != f"what a {pair['plain']} thing to say"
-    ]
-    print(f"restored {1 - len(missed) / len(pairs):.3f} of {len(pairs)}", missed if show else "")
+    disguises(umps, rows(folder / "disguises.csv"), show)
+    for name in ("mr", "hs"):
+        typos(umps, name, [row["text"] for row in rows(folder / name / f"{part}.csv")])
+    other_languages(umps, show)
     for name in ("cb", "mr", "hs"):
         texts = [row["text"] for row in rows(folder / name / f"{part}.csv")]
         umps, start = Umps(), time.process_time()

@@ -3,11 +3,13 @@ from random import Random
 
 import emoji
 import pytest
+import wordfreq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hedgerow
 from hedgerow.edits import characters
+from hedgerow.umps import lexicon
 from hedgerow.umps.cleaner import Umps, vocabulary
 from hedgerow.umps.symbols import drop_emoji, name_emoji
 
@@ -126,6 +128,8 @@ HONEST = [
     "with GLAAD, Tigger, Saad, the W.H.O. and SmartCall",
     "you ass et, you hell o, the free dom and he ll know who re",
     "my shrit was torn in that flck, an indieflick",
+    "Han är så trött att han inte får fatt i någon.",
+    "Quel imbecille non si è fatto vedere, ma te lo dico io.",
     "eres un idiota, quelle idée stupide",
 ]
 
@@ -210,6 +214,43 @@ def test_no_other_text_switches_repair_off(disguised, other):
     padding, plain = " ".join([other] * 200), hedgerow.clean(disguised)
     assert plain != disguised
     assert f" {plain} " in hedgerow.clean(f"{padding} {disguised} {padding}")
+
+
+CLEAR = {
+    "terible": "terrible",
+    "disgustng": "disgusting",
+    "DUMBB": "DUMB",
+    "SUUCK": "SUCK",
+    "trolll": "troll",
+    "SILLYYY": "SILLY",
+    "incompeteent": "incompetent",
+    "cr0Ook": "crook",
+    "worthxless": "worthless",
+    "pathetjc": "pathetic",
+    "yesteday": "yesterday",
+    "disgus ting": "disgusting",
+    "youstupididiot": "you stupid idiot",
+}
+
+
+@pytest.mark.parametrize(
+    "template", ["%s", "%s!", "aber nicht sehr %s und wir haben", "qzxv wkjq %s zzkq", "это не %s так"]
+)
+@pytest.mark.parametrize("disguised", CLEAR)
+def test_a_clear_repair_does_not_depend_on_its_neighbours(disguised, template):
+    assert hedgerow.clean(template % disguised) == template % CLEAR[disguised]
+
+
+@pytest.mark.parametrize("language", ["de", "es", "fr", "it", "nl", "pl", "sv", "tr"])
+def test_the_listed_words_of_another_language_stay_among_its_common_words(language):
+    listed, common = (
+        wordfreq.top_n_list(language, 20_000, "small"),
+        wordfreq.top_n_list(language, 60, "small"),
+    )
+    first, second = [word for word in common if len(word) > 2 and lexicon.is_foreign(word)][:2]
+    sample = [word for word in Random(0).sample(listed, 1000) if word.isalpha()]
+    texts = [f"{first} {word} {second}" for word in sample]
+    assert len([text for text in texts if hedgerow.clean(text) != text]) <= 2
 
 
 @pytest.mark.parametrize(

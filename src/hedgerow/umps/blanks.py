@@ -38,9 +38,9 @@ def _joiners(match: re.Match[str]) -> str:
 
 
 def _is_a_word(word: str, protected: Container[str]) -> bool:
-    if word.casefold() in protected or segments.stands_alone(words.restore(word).word):
+    if word.casefold() in protected or segments.stands_alone(words.restore(word)):
         return True
-    return not word.isascii() and word.lower() in lexicon.foreign()
+    return not word.isascii() and lexicon.is_foreign(word)
 
 
 def _stretch(stretch: str, protected: Container[str]) -> str:

@@ -121,7 +121,7 @@ def vocabulary(texts: Iterable[str]) -> list[str]:
         total[word.lower()] += count
     spelled = (w for w in uses if total[w.lower()] > 1 and w.isalpha() and max(w) < "\u0250")
     plain = (word for word in spelled if not lexicon.TRIPLE.search(word))
-    return sorted({word.lower() for word in plain if words.restore(word).word.lower() != word.lower()})
+    return sorted({word.lower() for word in plain if words.restore(word).lower() != word.lower()})
 
 
 @cache

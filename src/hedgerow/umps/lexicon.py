@@ -3,10 +3,11 @@
 import gzip
 import io
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
-from itertools import takewhile
+from itertools import repeat, takewhile
+from operator import itemgetter
 from pathlib import Path
 
 import msgpack
@@ -17,7 +18,9 @@ COMMON = 3.0  # a word this common is taken as meant
 FAMILIAR = 3.3
 TARGET = 2.0  # a rarer word is restored only where the disguise leaves no doubt
 LANGUAGES = "de fr es it pt nl sv da nb fi cs hu ro sh pl tr id ca vi fil ru el uk bg".split()
-FOREIGN_COMMON = 3.6
+LONG = 8  # letters
+FOREIGN_COMMON = 4.0
+ENDINGS = ("", "a", "e", "o", "en")
 FUNCTION_WORD, CHARGED_BONUS = 5.0, 1.3
 MOST_CHARGED = 5.8  # or an honest slip such as "hte" would be read as abuse
 PROFANE = frozenset(profanity.PROFANITY)
@@ -121,13 +124,13 @@ def prefixes() -> frozenset[str]:
 
 @cache
 def deletions() -> dict[str, str]:
-    """For a word less one letter, the words that give it, with spaces between (SymSpell).
+    """For a short word less one letter, the words that give it, with spaces between (SymSpell).
 
     Rarer words lose only their vowels.
     """
     index: dict[str, str] = {}
     for word, score in targets().items():
-        if len(word) > 3 and score > TARGET + 0.5:
+        if 3 < len(word) < LONG and score > TARGET + 0.5:
             for i in range(len(word)):
                 if score < FAMILIAR and (not i or word[i] not in "aeiou"):
                     continue
@@ -137,25 +140,60 @@ def deletions() -> dict[str, str]:
 
 
 @cache
-def _other_languages() -> tuple[Set[str], Set[str]]:
-    own = english()
-    theirs: set[str] = set()
-    only_english = {word for word in familiar() if own.get(word, 0) >= 4 or word in ABUSIVE}
+def halves() -> dict[str, str]:
+    """The long words of each length with each first or last half, one of which a typo leaves whole."""
+    index: dict[str, str] = {}
+    for word, score in targets().items():
+        if (length := len(word)) >= LONG and score > TARGET + 0.3:
+            for key in (f"{word[: length // 2]}{length}", f"{length}{word[-(length // 2) :]}"):
+                index[key] = f"{index[key]} {word}" if key in index else word
+    return index
+
+
+@cache
+def _other_languages() -> dict[str, float]:
+    """Each word's highest frequency in any of the other languages."""
+    bands = [band for language in LANGUAGES for band in _bands(f"small_{language}", FOREIGN_COMMON)]
+    table: dict[str, float] = {}
+    for zipf, words in sorted(bands, key=itemgetter(0)):
+        table.update(zip(words, repeat(zipf)))
+    return table
+
+
+def in_other_languages(word: str) -> float:
+    """A lower-case word's highest frequency in another language."""
+    return _other_languages().get(word, 0)
+
+
+def is_foreign(word: str) -> bool:
+    """Whether it is a common word of another language, and far rarer in English."""
+    lower = word.lower()
+    return in_other_languages(lower) > english().get(lower, 0) + 1.2
+
+
+@cache
+def _rare_in_other_languages() -> set[str]:
+    """Far more words than `_other_languages`, so text that is plainly English never loads them."""
+    words: set[str] = set()
     for language in LANGUAGES:
-        for zipf, words in _bands(f"small_{language}", FOREIGN_COMMON):
-            theirs.update([word for word in words if zipf > own.get(word, 0) + 1.2])
-            if language != "fil":  # Filipino text is full of English
-                only_english -= {
-                    word for word in only_english.intersection(words) if zipf > own.get(word, 0) - 0.9
-                }
-    return theirs, only_english
+        for zipf, band in _bands(f"small_{language}"):
+            if zipf <= FOREIGN_COMMON:
+                words.update(band)
+    return words
 
 
-def foreign() -> Set[str]:
-    """Words that are common in another language and far rarer in English."""
-    return _other_languages()[0]
+def is_in_another_language(word: str) -> bool:
+    """As `is_foreign`, for a lower-case word, however rare it is in its language's list."""
+    return is_foreign(word) or (english().get(word, 0) < TARGET + 0.3 and word in _rare_in_other_languages())
 
 
-def plainly_english() -> Set[str]:
-    """Words that are common in English and far rarer in the other languages."""
-    return _other_languages()[1]
+def is_foreign_form(word: str) -> bool:
+    """Whether a lower-case word is a foreign one with another ending, since the lists lack rare forms."""
+    stems = (word[: len(word) - cut] for cut in range(min(3, len(word) - 3)))
+    forms = (stem + ending for stem in stems for ending in ENDINGS)
+    return any(len(form) > 4 and is_in_another_language(form) for form in forms)
+
+
+def is_plainly_english(word: str) -> bool:
+    """Whether a lower-case word is common in English, and less so in every other language."""
+    return len(word) > 1 and english().get(word, 0) > max(in_other_languages(word) + 0.2, 4)

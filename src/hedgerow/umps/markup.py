@@ -118,14 +118,13 @@ def _delimited(match: re.Match[str]) -> str:
     # One run of stars is a mask, and one of bars a double l.
     if len(bare) < 3 or len(DELIMITER.findall(token)) < 2 or segments.is_alphabetical(bare):
         return token
-    repair = words.restore(bare)
-    word = (repair.word if repair.sure else bare).lower()
+    word = words.restore(bare).lower()
     if word in lexicon.ABUSIVE:
         return bare
-    if not word.isalpha() or words.restore(token.strip("_~|`^=")).word.lower() in lexicon.PROFANE:
+    if not word.isalpha() or words.restore(token.strip("_~|`^=")).lower() in lexicon.PROFANE:
         return token
     if any(pair in token for pair in ("**", "~~", "||", "`")):
-        return bare if lexicon.english().get(word, 0) >= lexicon.TARGET - 0.5 or " " in repair.word else token
+        return bare if lexicon.english().get(word, 0) >= lexicon.TARGET - 0.5 or " " in word else token
     # Single stars and underscores are as often products and snake_case.
     chopped = len(word) > 3 and words.is_common(word) and not all(map(segments.stands_alone, pieces))
     return bare if chopped else token

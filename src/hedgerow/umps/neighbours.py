@@ -1,25 +1,29 @@
-"""What the tokens beside a token may add: a word split by a space, and evidence that the text is English.
+"""What the tokens beside a token may add: a word split by a space, and the language of an unclear word.
 
-Only English neighbours count, and only in favour of a repair, so no added text can undo one.
+A clear repair never depends on them.
 """
 
 import re
 from collections.abc import Container
 from functools import lru_cache
 
-from hedgerow.umps import lexicon, segments
+from hedgerow.umps import lexicon, segments, words
 from hedgerow.umps.tokens import Token
 
-NEAR = 3  # how many tokens away an English word vouches for a doubtful repair
+NEAR = 3  # how many tokens away a word tells the language
 MOST_PIECES = 4
 APART, APART_IN_ABUSE = 3.3, 2.6  # the cost of a space inside a word
 STOPS = ".,!?"
 LETTERS = re.compile(r"[^\W\d_]+")
 
 
-def _among_english(tokens: list[str], i: int) -> bool:
-    near = " ".join(tokens[max(i - NEAR, 0) : i + NEAR + 1])
-    return not lexicon.plainly_english().isdisjoint(LETTERS.findall(near.lower()))
+def _among_english(tokens: list[str], start: int, end: int) -> bool | None:
+    """Whether the neighbours of these tokens are English or foreign: None if they are neither."""
+    near = " ".join(tokens[max(start - NEAR, 0) : start] + tokens[end : end + NEAR])
+    found = LETTERS.findall(near.lower())
+    english, foreign = sum(map(lexicon.is_plainly_english, found)), sum(map(lexicon.is_foreign, found))
+    # One English word outweighs a whole side, so a sentence added before or after changes nothing.
+    return english * NEAR >= foreign if english or foreign else None
 
 
 def _swallows(parts: list[str], whole: str) -> bool:
@@ -60,9 +64,9 @@ def _may_join(written: list[str], repaired: list[str], start: int, end: int) -> 
     parts = [token.rstrip(STOPS).lower() for token in repaired[start:end]]
     if not abusive and not lexicon.ABUSIVE.isdisjoint(parts):
         return False
-    if word in lexicon.PROFANE and not all(part in lexicon.foreign() for part in parts):
-        return True
-    return _among_english(repaired, start) or _among_english(repaired, end - 1)
+    # Short words of another language often spell an English one by chance.
+    clear = word in lexicon.charged() and min(map(lexicon.in_other_languages, parts)) < 4.5
+    return clear or _among_english(repaired, start, end) is not False
 
 
 def _join_pieces(
@@ -89,14 +93,18 @@ def _join_pieces(
 
 
 def choose(written: list[str], read: list[Token], protected: Container[str]) -> list[str]:
-    """What each token becomes, given its neighbours. One that has moved into another becomes empty."""
+    """What each token becomes. One that has moved into another becomes empty."""
     doubtful = [i for i, token in enumerate(read) if token.doubtful]
     if not doubtful:
         return written
-    repaired = [token.sure for token in read]
+    repaired = [token.text for token in read]
+    respelled = {i: change for i in doubtful if (change := read[i].respelled)}
+    evidence = repaired.copy()  # one guess is no evidence for another
+    for i in respelled:
+        evidence[i] = written[i]
+    for i, change in respelled.items():
+        english = _among_english(evidence, i, i + 1)
+        if not english and words.may_be_foreign(*change, among_foreign=english is False):
+            repaired[i] = written[i]
     _join_pieces(written, repaired, doubtful, protected)
-    guesses = [i for i in doubtful if read[i].likely != read[i].sure == repaired[i]]
-    for i in (*guesses, *reversed(guesses)):  # a repaired word vouches for the next, on either side
-        if repaired[i] != read[i].likely and _among_english(repaired, i):
-            repaired[i] = read[i].likely
     return repaired

@@ -24,17 +24,8 @@ LONGEST_WORD = 24
 VOWELS = "aeiouy"
 ALIKE = {"il", "li", "uv", "vu", "sz", "zs", "ck", "kc", "gq", "qg"}
 
-STRETCH, DOUBLE, UNDOUBLE, VOWEL, SWAP, SIMILAR, DROP, ADD, CHANGE = (
-    0.2,
-    0.9,
-    1.2,
-    1.7,
-    1.8,
-    2.4,
-    2.7,
-    2.8,
-    3.2,
-)
+STRETCH, DOUBLE, UNDOUBLE, VOWEL, SWAP = 0.2, 0.9, 1.2, 1.7, 1.8
+DROP, SIMILAR, ADD, CHANGE = 2.1, 2.6, 3.1, 3.5
 
 
 class Reading(NamedTuple):
@@ -109,11 +100,18 @@ def _slip(written: str, word: str) -> Slip | None:
 
 
 def mistyped(written: str) -> Iterator[Slip]:
-    """The familiar words that are one typo away."""
-    familiar, deletions = lexicon.familiar(), lexicon.deletions()
+    """The words that are one typo away."""
+    deletions = lexicon.deletions()
     shorter = [written[:i] + written[i + 1 :] for i in range(len(written))]
-    near = familiar.keys() & shorter
-    near.update(" ".join(filter(None, map(deletions.get, (written, *shorter)))).split())
+    near = set(shorter)
+    near.update([word[: i + 1] + written[i] + word[i + 1 :] for i, word in enumerate(shorter)])
+    if len(written) < lexicon.LONG:
+        near.update(" ".join(filter(None, map(deletions.get, (written, *shorter)))).split())
+    for length in range(max(len(written), lexicon.LONG), len(written) + 2):
+        halves, half, head, tail = lexicon.halves(), length // 2, written[:2], written[2:]
+        near.update(halves.get(f"{written[:half]}{length}", "").split())
+        same_end = halves.get(f"{length}{written[-half:]}", "").split()  # hundreds end in -tion
+        near.update([word for word in same_end if word.startswith(head) or word.endswith(tail)])
     skeleton = _skeleton(written)  # a doubled or undoubled letter is telling enough for rarer words too
     near.update(w for w in (skeleton, *_by_skeleton().get(skeleton, ())) if abs(len(w) - len(written)) == 1)
     near = lexicon.targets().keys() & near

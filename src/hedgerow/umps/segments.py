@@ -105,7 +105,7 @@ def _spells(pieces: list[str], whole: str, gap: float) -> bool:
         return False
     if gap == NOTHING or joined.lower() == whole:
         return True
-    return not (gap > SYMBOL and pieces[-1].isdigit()) and words.restore(joined).word.lower() == whole
+    return not (gap > SYMBOL and pieces[-1].isdigit()) and words.restore(joined).lower() == whole
 
 
 def _masked(left: str, gap: str, right: str) -> str | None:
@@ -129,7 +129,7 @@ def join_pieces(token: str, protected: Container[str]) -> str:
     if len(parts) < 5:
         return token
     pieces, between = parts[1::2], parts[2:-1:2]
-    if "*" in token and words.restore(token.strip(".,!?\"'()")).word.lower() in lexicon.PROFANE:
+    if "*" in token and words.restore(token.strip(".,!?\"'()")).lower() in lexicon.PROFANE:
         return token
     gaps = [PUNCTUATION if ORDINARY_GAP.fullmatch(gap) else SYMBOL for gap in between]
     if parts[0].endswith("[") and between[0] == "]" and len(pieces[0]) == 1:  # a quotation's [c]hanged case
@@ -138,8 +138,8 @@ def join_pieces(token: str, protected: Container[str]) -> str:
     if len(groups) > 1 and not any(piece.casefold() in protected for piece in pieces):
         whole = "".join(pieces)
         if max(gaps) == SYMBOL and not any(len(piece) > 3 and stands_alone(piece) for piece in pieces):
-            repair = words.restore(whole)  # a second disguise on top
-            if repair.sure and repair.word.lower() in lexicon.ABUSIVE and lexicon.ABUSIVE.isdisjoint(pieces):
+            restored = words.restore(whole).lower()  # a second disguise on top
+            if restored in lexicon.ABUSIVE and lexicon.ABUSIVE.isdisjoint(pieces):
                 return parts[0] + whole + parts[-1]
         if len(pieces) == 2 and (word := _masked(pieces[0], between[0], pieces[1])):
             return parts[0] + word + parts[-1]

@@ -57,7 +57,7 @@ def _joined(run: str, gap: str, protected: Container[str]) -> str:
     initials = gap.strip() == "." and (run.isupper() or lexicon.english().get(run.lower(), 0) > 2)
     if spelled and (not initials or any(map(segments.is_evidence, spelled.split()))):
         return words.in_case_of(folded, spelled)
-    if len(folded) > 3 and not initials and (word := words.restore(folded).word).lower() in lexicon.ABUSIVE:
+    if len(folded) > 3 and not initials and (word := words.restore(folded)).lower() in lexicon.ABUSIVE:
         return word
     return _among_other_letters(signs, gap)
 

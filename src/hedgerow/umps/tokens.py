@@ -7,7 +7,6 @@ from typing import NamedTuple
 from hedgerow.umps import lexicon, markup, segments, words
 from hedgerow.umps.characters import LETTER, STARS, fold
 from hedgerow.umps.symbols import REGIONAL_INDICATOR
-from hedgerow.umps.words import Repair
 
 _IN_A_URL = "[!#-;=?-~]"
 _URL = rf"(?<![a-z])(?:[a-z]++://|www\.){_IN_A_URL}++"
@@ -27,10 +26,10 @@ ANY_LETTER = re.compile(r"[^\W\d_]|[\u249c-\u24e9\U0001f110-\U0001f1ff]")
 class Token(NamedTuple):
     """What a token becomes."""
 
-    sure: str
-    likely: str  # among English words
+    text: str
     unknown: bool = False
     doubtful: bool = False  # whether it changes, or may be a piece of a word
+    respelled: tuple[str, str] | None = None  # its only change, if that is to a string of letters
 
 
 def _own_word(core: str, protected: Container[str]) -> str | None:
@@ -46,7 +45,7 @@ def _own_word(core: str, protected: Container[str]) -> str | None:
 
 def _mention(word: str, core: str) -> str:
     """A mention or a ticker stays, unless it plainly spells a word."""
-    spelled = words.restore(core).word
+    spelled = words.restore(core)
     name = (
         core[1:].isdigit()
         or not spelled.islower()
@@ -62,80 +61,76 @@ def _with_edges(word: str, core: str) -> str | None:
     if core.lower() in lexicon.ABUSIVE or (spelled and word[0] == "*" == word.rstrip("!")[-1]):
         return None
     spans = [word.rstrip("!"), word.rstrip("!").lstrip("*"), word.rstrip("!*")]
-    if not spelled and words.restore(core).word == core:
+    if not spelled and words.restore(core) == core:
         spans.append(word)
     for span in dict.fromkeys(spans):
         if span != core and len(span) < len(core) + MOST_EDGE_SIGNS:
-            found = words.restore(span).word
+            found = words.restore(span)
             if found != span and (not spelled or found.lower() in lexicon.ABUSIVE):
                 return word.replace(span, found, 1)
     return None
 
 
-def _restore(word: str, protected: Container[str]) -> Repair:
+def _restore(word: str, protected: Container[str]) -> str:
     core = word.strip(EDGES)
     if not core or "'" in word or "’" in word or core.strip("@$").casefold() in protected:
-        return Repair(word)
+        return word
     if protected and (own := _own_word(core, protected)):
-        return Repair(word.replace(core, own, 1))
+        return word.replace(core, own, 1)
     if core[0] in "@$" and core[1:].isalnum():
-        return Repair(_mention(word, core))
+        return _mention(word, core)
     if core != word and (found := _with_edges(word, core)):
-        return Repair(found)
-    repair = words.restore(core)
-    if repair.word != core:
-        masked = word.endswith("**") and not word.startswith("*") and not repair.sure
-        return Repair(word) if masked else Repair(word.replace(core, repair.word, 1), repair.sure)
+        return found
+    if (found := words.restore(core)) != core:
+        masked = word.endswith("**") and not word.startswith("*") and found.lower() not in lexicon.ABUSIVE
+        return word if masked else word.replace(core, found, 1)
     if len(core) < 5 or PART.fullmatch(core):
-        return Repair(word)
+        return word
+    return PART.sub(lambda match: _restore(match[0], protected), word)
 
-    def part(match: re.Match[str]) -> str:
-        found = _restore(match[0], protected)
-        return found.word if found.sure else match[0]
 
-    return Repair(PART.sub(part, word))
+def _respelling(written: str, restored: str) -> tuple[str, str] | None:
+    """The pair, if any language could spell a word as `written`."""
+    spelled = words.ACCENTED.fullmatch(written) and not lexicon.TRIPLE.search(written.lower())
+    return (written, restored) if spelled else None
 
 
 def _read_words(text: str, protected: Container[str]) -> Token:
+    written = text
     if not text.isalnum():
         text = segments.join_pieces(markup.strip_inner_emphasis(text), protected)
     found = {word: _restore(word, protected) for word in set(WORD.findall(text))}
     unknown = any(
-        r.word.isalpha() and not words.is_word(r.word) and r.word.casefold() not in protected
-        for r in found.values()
+        w.isalpha() and not words.is_word(w) and w.casefold() not in protected for w in found.values()
     )
-    if all(word == repair.word for word, repair in found.items()):
-        return Token(text, text, unknown)
-    likely = WORD.sub(lambda match: found[match[0]].word, text)
-    if all(repair.sure for repair in found.values()):
-        return Token(likely, likely, unknown)
-    return Token(WORD.sub(lambda m: found[m[0]].word if found[m[0]].sure else m[0], text), likely, True)
+    if not (changes := [(word, restored) for word, restored in found.items() if word != restored]):
+        return Token(text, unknown)
+    only = text == written and len(changes) == 1
+    return Token(
+        WORD.sub(lambda match: found[match[0]], text),
+        unknown,
+        True,
+        _respelling(*changes[0]) if only else None,
+    )
 
 
 def read(token: str, protected: Container[str]) -> Token:
     """Undo the disguises in a token, except in addresses, hashtags and `protected` words."""
     if token.isascii() and token.isalpha():
         if token.casefold() in protected:
-            return Token(token, token)
+            return Token(token)
         if (token.islower() or token.istitle()) and words.is_word(token):
-            return Token(token, token, False, not segments.stands_alone(token))
-        word, sure = words.restore(token)
-        unknown = not (words.is_word(token) or (sure and word != token))
-        return Token(
-            word if sure else token, word, unknown, word != token or not segments.stands_alone(token)
-        )
+            return Token(token, False, not segments.stands_alone(token))
+        if (word := words.restore(token)) == token:
+            return Token(token, not words.is_word(token), not segments.stands_alone(token))
+        return Token(word, False, True, _respelling(token, word))
     if not ANY_LETTER.search(token):
-        return Token(token, token)
-    parts = ADDRESS.split(token)
-    if len(parts) == 1:
-        sure_text, likely, unknown, _ = _read_words(token, protected)
-    else:
-        found = [
-            Token(part, part) if i % 2 or not part else _read_words(part, protected)
-            for i, part in enumerate(parts)
-        ]
-        sure_text, likely = "".join(t.sure for t in found), "".join(t.likely for t in found)
-        unknown = any(t.unknown for t in found)
-    bare = token.rstrip(".,!?")
+        return Token(token)
+    found = [
+        Token(part) if i % 2 or not part else _read_words(part, protected)
+        for i, part in enumerate(ADDRESS.split(token))
+    ]
+    text, bare = "".join([part.text for part in found]), token.rstrip(".,!?")
     fragment = bare.isascii() and bare.isalpha() and not segments.stands_alone(bare)
-    return Token(sure_text, likely, unknown, fragment or likely != token)
+    respelled = found[0].respelled if len(found) == 1 else None
+    return Token(text, any(part.unknown for part in found), fragment or text != token, respelled)

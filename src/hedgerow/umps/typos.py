@@ -3,15 +3,16 @@
 import re
 
 from hedgerow.umps import lexicon, readings
-from hedgerow.umps.readings import ADD, DOUBLE, DROP, SIMILAR, SWAP, VOWEL, Slip
+from hedgerow.umps.readings import DOUBLE, DROP, SIMILAR, SWAP, VOWEL, Slip
 
 PREFIX = re.compile("anti|de|dis|hyper|mega|mini|mis|non|over|post|pre|pro|re|semi|sub|super|ultra|un|under")
 NO_VOWEL = re.compile("[^aeiou]{4}|[^aeiou]+ing$")
 SPOKEN = re.compile("(?:in|as?)$")
 SUFFIXES = "s es ed d er ers r rs y ey ly ie ies ier iest in ing ings ish ism ist ness less able ful".split()
 ANY_SUFFIX = tuple(SUFFIXES)
-CAUTION, CLEAR_LEAD, FIRST_LETTER, NAME = 0.6, 0.5, 0.6, 0.8
+CAUTION, CLEAR_LEAD, FIRST_LETTER, NAME, DERIVED = 0.3, 0.2, 0.3, 0.8, 0.5
 CLIPPED = {"fck": "fuck", "fuc": "fuck", "fuk": "fuck", "sht": "shit", "dck": "dick"}
+UNDOUBLED = {word[:3]: word for word in lexicon.ABUSIVE if len(word) == 4 and word[2] == word[3]}
 WITHOUT_VOWELS = {
     word[0] + re.sub("[aeiou]", "", word[1:]): word
     for word in sorted(lexicon.ABUSIVE, reverse=True)
@@ -46,49 +47,56 @@ def _is_spoken(word: str) -> bool:
     return written != word and len(word) > 4 and lexicon.english().get(written, 0) >= SLANG
 
 
-def _in_a_name(written: str, slip: Slip, known: bool) -> bool:
-    """Whether a capitalised word is more likely to have this typo than to be a name or an acronym."""
-    light, length = slip.cost <= SWAP, len(written)
-    if slip.word in lexicon.ABUSIVE and light:
-        return length > 4 or slip.cost == DOUBLE
-    if slip.word not in lexicon.charged():
-        gap = lexicon.english()[slip.word] - lexicon.english().get(written.lower(), 0)
-        return light and (length > 6 and gap > 3 if known else length > 5)
-    if known:
-        shouted = written.isupper() and light and slip.word in lexicon.negative()
-        return slip.cost <= SIMILAR and length > (4 if shouted else 6)
-    return length > 4 and (light or slip.place > 0)
+def is_respelled(lower: str, word: str) -> bool:
+    """Whether it is a negative word as people respell those: letters doubled or swapped, a vowel left out."""
+    if word not in lexicon.negative() or lexicon.in_other_languages(lower) > 5:
+        return False
+    return lower in CLIPPED or any(s.word == word and s.cost <= SWAP for s in readings.mistyped(lower))
+
+
+def _as_written(written: str, slip: Slip) -> float:
+    """The score to beat: how likely the string is to be meant, as a name, slang or a coinage."""
+    lower, charged = written.lower(), slip.word in lexicon.charged()
+    zipf = lexicon.english().get(lower, 0)
+    score = zipf + CAUTION * (not charged) if zipf else min(1.2, 4.0 - 0.7 * len(lower))
+    if written.istitle():
+        score += NAME * (not charged) + NAME * (slip.cost > SWAP)
+    if not (slip.cost <= SWAP and (charged or not zipf)) and is_derived(lower):
+        score = max(score, 1) + DERIVED
+    return score
 
 
 def _plausible(written: str, slip: Slip) -> bool:
-    """Whether this kind of typo explains the word better than its being meant."""
+    """Whether a word of this shape can be told from a name or an abbreviation with this kind of typo."""
     lower, word, english = written.lower(), slip.word, lexicon.english()
     zipf, light, charged = english.get(lower, 0), slip.cost <= SWAP, word in lexicon.charged()
-    if len(word) < 3 or (len(word) == 3 and not (charged and slip.cost == DOUBLE)):
-        return False
+    if len(word) < 4:
+        return (
+            len(word) == 3
+            and slip.cost == DOUBLE
+            and not written.istitle()
+            and (charged or (zipf < SLANG and english[word] > 5))
+        )
     if _is_spoken(lower):
         return False
-    if not (light and (charged or not zipf or slip.cost < VOWEL)) and is_derived(lower):
-        return False
-    if slip.cost == ADD and slip.place == 0 and lower[0] in "aeiu":  # a word of its own, or a brand's prefix
-        return False
-    if not written.islower():
-        return (zipf < SLANG + 0.5 or word in lexicon.ABUSIVE) and _in_a_name(written, slip, zipf > 0)
     if not zipf:
-        return len(lower) > 4 or light or word in lexicon.ABUSIVE
+        if not written.islower() and slip.cost > DROP and not slip.place and not charged:  # a brand's initial
+            return False
+        return len(lower) > 4 or light or charged or (slip.cost == DROP and written.islower())
+    if slip.cost == DOUBLE and charged:
+        return zipf < SLANG + 0.3 or word in lexicon.ABUSIVE
+    if word in lexicon.ABUSIVE and light:
+        return len(lower) > 4 or zipf < SLANG or (slip.cost == SWAP and written.islower())
+    if not written.islower():
+        return zipf < SLANG + 0.5 and light and len(lower) > (4 if charged and written.isupper() else 6)
     if len(lower) == 4 and zipf >= SLANG:
-        return (slip.cost == DOUBLE and charged) or (
-            slip.cost == SWAP and (word in lexicon.ABUSIVE or english[word] > 5.9)
-        )
-    if word in lexicon.ABUSIVE:
-        return light or (len(word) > 4 and slip.place > 0 and zipf < SLANG)
-    if slip.cost == VOWEL and (NO_VOWEL.match(lower) or (zipf >= SLANG and len(lower) < 7)):  # txting
+        return slip.cost == SWAP and english[word] > 5.9
+    if slip.cost == VOWEL and not charged and NO_VOWEL.match(lower):  # txting
         return False
-    if not charged and (english[word] < zipf + 1.5 or word not in lexicon.dictionary()):
-        return False
-    if slip.cost == DROP and zipf < SLANG and english[word] > zipf + 3.5:
-        return True
-    return light or (slip.cost == SIMILAR and len(lower) > 6)
+    if slip.cost > DROP:  # a string that others have written too is seldom a random slip
+        rare = zipf < (SLANG if word in lexicon.ABUSIVE or slip.cost == SIMILAR else 1.5)
+        return rare and slip.place > 0 and len(word) > 4
+    return charged or word in lexicon.dictionary()
 
 
 def _has_rival(best: Slip, costs: dict[str, float]) -> bool:
@@ -113,37 +121,25 @@ def _has_rival(best: Slip, costs: dict[str, float]) -> bool:
 def _of_three_letters(word: str) -> str | None:
     """Nearly any three letters abbreviate something, so only the very commonest words are guessed."""
     for swapped in (word[1] + word[0] + word[2], word[0] + word[2] + word[1]):
-        if lexicon.english().get(swapped, 0) > 6.9 and word not in lexicon.foreign():
+        if lexicon.english().get(swapped, 0) > 6.9:
             return swapped
-    return CLIPPED.get(word)
+    return CLIPPED.get(word) or UNDOUBLED.get(word)
 
 
-def correct(written: str) -> tuple[str, bool] | None:
-    """The word that was meant, and whether that is so sure that no other language need be ruled out."""
+def correct(written: str) -> str | None:
+    """The word that was meant, where one reading leads clearly."""
     lower, english, targets = written.lower(), lexicon.english(), lexicon.targets()
     if len(lower) < 4:
-        word = _of_three_letters(lower) if len(lower) == 3 and written.islower() else None
-        return (word, True) if word else None
+        return _of_three_letters(lower) if len(lower) == 3 and written.islower() else UNDOUBLED.get(lower)
     if lower in WITHOUT_VOWELS and english.get(lower, 0) < SLANG and written.islower():
-        return WITHOUT_VOWELS[lower], True
-    if not (slips := list(readings.mistyped(lower))):
+        return WITHOUT_VOWELS[lower]
+    if english.get(lower, 0) > SLANG + 0.5 and not written.islower() and not readings.RUN.search(lower):
+        return None  # a well-known name or acronym
+    slips = [slip for slip in readings.mistyped(lower) if len(slip.word) > 3 or targets[slip.word] > 4.3]
+    if not slips:
         return None
     long = 0.3 * min(max(len(lower) - 5, 0), 3)  # a long string is hardly ever near a word by chance
     costs = {slip.word: slip.cost + FIRST_LETTER * (slip.place == 0) - long for slip in slips}
     best = max(slips, key=lambda slip: (targets[slip.word] - costs[slip.word], slip.word))
-    charged = best.word in lexicon.charged()
-    keep = english[lower] + CAUTION * (not charged) if lower in english else min(1.4, 4.4 - 0.6 * len(lower))
-    keep += NAME * (written.istitle() and not charged)
-    if (
-        targets[best.word] - costs[best.word] <= keep
-        or not _plausible(written, best)
-        or _has_rival(best, costs)
-    ):
-        return None
-    # The same word in another language mostly differs in its ending, a vowel or a doubled letter.
-    inside = best.place < len(lower) - 2 and best.cost in (SWAP, VOWEL)
-    if best.word in lexicon.ABUSIVE:
-        return best.word, best.cost == SWAP or (
-            len(best.word) > 4 and (best.cost < SWAP or lower[-1] not in "aeiou")
-        )
-    return best.word, len(best.word) > 4 and inside and charged
+    likelier = targets[best.word] - costs[best.word] > _as_written(written, best)
+    return best.word if likelier and _plausible(written, best) and not _has_rival(best, costs) else None

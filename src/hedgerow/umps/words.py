@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from functools import lru_cache
-from typing import NamedTuple
 
 from hedgerow.umps import lexicon, masks, profanity, readings, typos
 from hedgerow.umps.characters import MARKS, UNLIKE, fold
@@ -31,13 +30,6 @@ MIXED_SCRIPTS = re.compile("[a-z][\u0391-\u03c9\u0400-\u052f]|[\u0391-\u03c9\u04
 FLAGS = re.compile(f"(?:[{REGIONAL_INDICATOR}]{{2}})+")
 
 
-class Repair(NamedTuple):
-    """What a word stands for. One that is not `sure` holds only among English words."""
-
-    word: str
-    sure: bool = True
-
-
 def in_case_of(written: str, word: str) -> str:
     """A lower-case word in capitals, or with a capital, where `written` is."""
     if written.isupper() and sum(map(str.isalpha, written)) > 1:
@@ -59,7 +51,12 @@ def is_common(word: str) -> bool:
     return is_word(word) and lexicon.english().get(word.lower(), 0) >= lexicon.TARGET
 
 
-def _run_together(word: str) -> Repair | None:
+def _holds_abuse(phrase: str) -> bool:
+    """Whether one of its words is abusive, and too long to have turned up by chance."""
+    return any(len(word) > 4 and word in lexicon.ABUSIVE for word in phrase.split())
+
+
+def _run_together(word: str) -> str | None:
     """Words with no spaces, if one is abusive, or they read as a phrase and not as a compound."""
     lower, english = word.lower(), lexicon.english()
     if len(lower) < 6 or not (reading := readings.separated(lower)):
@@ -71,7 +68,7 @@ def _run_together(word: str) -> Repair | None:
         return None
     longest_abuse = max(map(len, lexicon.ABUSIVE.intersection(parts)), default=0)
     if longest_abuse > 3 or (longest_abuse and len(parts) == 2):
-        return Repair(reading.word, longest_abuse > 4)
+        return reading.word
     if longest_abuse:  # three letters turn up by chance: `indieflick`
         return None
     function_words = [part for part in parts if len(part) > 1 and english.get(part, 0) > 6.2]
@@ -81,56 +78,57 @@ def _run_together(word: str) -> Repair | None:
         phrase = len(lower) > LONGEST_WORD or (
             bool(function_words) and not lexicon.charged().isdisjoint(parts)
         )
-    return Repair(reading.word, False) if phrase and (word.islower() or word.isupper()) else None
+    return reading.word if phrase and (word.islower() or word.isupper()) else None
 
 
-def _stretched(word: str) -> Repair | None:
+def _stretched(word: str) -> str | None:
     lower, english = word.lower(), lexicon.english()
     reading = readings.unstretched(lower)
     if not reading or reading.score <= english.get(lower, 0) or len(set(lower)) == 1:
         return None
     if reading.word in lexicon.charged():
-        return Repair(reading.word)
+        return reading.word
     if (word.isupper() and len(word) < 6) or (len(reading.word) < 3 and english[reading.word] < 4):
         return None
-    return Repair(reading.word, len(lower) > len(reading.word) + 2)
+    return reading.word
 
 
-def _misspelled(word: str) -> Repair | None:
+def _misspelled(word: str) -> str | None:
     if found := typos.correct(word):
-        return Repair(*found)
+        return found
     lower = word.lower()
     if len(readings.REPEATED.findall(lower)) < 2 or lower in lexicon.english():
         return None
     reading = readings.unstretched(lower)  # several letters doubled
     if reading and reading.word in lexicon.negative() and len(lower) > len(reading.word) + 1:
-        return Repair(reading.word, reading.word in lexicon.ABUSIVE)
+        return reading.word
     return None
 
 
-def _letters(word: str) -> Repair | None:
+def _letters(word: str) -> str | None:
     """A word of ASCII letters: stretched, misspelled or run together."""
     lower = word.lower()
     if is_word(lower):
-        return Repair(lower) if ALTERNATING_CASE.search(word) else None
+        return lower if ALTERNATING_CASE.search(word) else None
     if (
         "I" in word
         and not word.isupper()
         and (swapped := word.replace("I", "l").lower()) in lexicon.charged()
     ):
-        return Repair(swapped)
+        return swapped
     if lexicon.TRIPLE.search(lower):
         found = _stretched(word)
     else:
         found = _misspelled(word) if len(lower) <= LONGEST_WORD else None
     zipf = lexicon.english().get(lower, 0)
-    if (found and (found.sure or zipf)) or zipf >= 2.5 or not (joined := _run_together(word)):
+    if (found and (zipf or found in lexicon.charged())) or zipf >= 2.5 or not (joined := _run_together(word)):
         return found
-    parts = joined.word.split()
+    parts = joined.split()
     if found:  # `sokill` is no slip for `skill`
-        return joined if len(parts) == 2 and parts[1] in lexicon.charged() else found
+        phrase = len(parts) == 2 and lexicon.english().get(parts[0], 0) > 6.2
+        return joined if phrase and parts[1] in lexicon.charged() else found
     phrase = lexicon.english().get(parts[0], 0) > 6.2 and parts[-1] in lexicon.ABUSIVE
-    return joined if not zipf or phrase or (joined.sure and zipf < 1.5) else None
+    return joined if not zipf or phrase or (_holds_abuse(joined) and zipf < 1.5) else None
 
 
 def _is_code(word: str, reading: str) -> bool:
@@ -194,7 +192,11 @@ def _leetspeak(lower: str, spellings: list[str]) -> str | None:
     best = max(
         filter(None, map(readings.unstretched, filter(readings.RUN.search, spellings[:2]))), default=None
     )
-    return best.word if best and (best.word in lexicon.charged() or lexicon.TRIPLE.search(lower)) else None
+    return (
+        best.word
+        if best and (best.word in lexicon.charged() or lexicon.TRIPLE.search(spellings[0]))
+        else None
+    )
 
 
 def _leetspeak_and_more(lower: str, spelled: str) -> str | None:
@@ -202,16 +204,16 @@ def _leetspeak_and_more(lower: str, spelled: str) -> str | None:
     if len(lower) < 5 or not spelled.isalpha() or lower.strip("0123456789@$+!|").isalpha():
         return None
     typo = typos.correct(spelled) if len(lower) <= LONGEST_WORD else None
-    if typo and typo[0] in lexicon.ABUSIVE and len(typo[0]) > 4:
-        return typo[0]
+    if typo and _holds_abuse(typo):
+        return typo
     joined = _run_together(spelled)
-    if not joined or not joined.sure:
+    if not joined or not _holds_abuse(joined):
         return None
-    punctuation = ("!" in lower and " i " in joined.word) or ("@" in lower and " a " in joined.word)
-    return None if punctuation else joined.word
+    punctuation = ("!" in lower and " i " in joined) or ("@" in lower and " a " in joined)
+    return None if punctuation else joined
 
 
-def _signs(word: str) -> Repair | None:
+def _signs(word: str) -> str | None:
     """A word with digits or signs among its ASCII letters."""
     lower = word.lower()
     if len(lower) < 3 or QUANTITY.fullmatch(word) or MODEL_NUMBER.fullmatch(word):
@@ -222,78 +224,87 @@ def _signs(word: str) -> Repair | None:
         found = None if _is_code(word, found) else found
     else:
         found = _stray_sign(lower) or _leetspeak_and_more(lower, spellings[0])
-    return Repair(found) if found else None
+    return found
 
 
-def _ascii(word: str) -> Repair | None:
+def _ascii(word: str) -> str | None:
     return _letters(word) if word.isalpha() else _signs(word)
 
 
-def _accented(word: str, folded: str) -> Repair | None:
+def _accented(word: str, folded: str) -> str | None:
     """Latin letters with accents, which are a disguise only on a word worth hiding or in heaps."""
     lower, composed = folded.lower(), unicodedata.normalize("NFC", word)
     accents = sum(not letter.isascii() for letter in composed)
-    if lower not in lexicon.targets() or composed.lower() in lexicon.foreign():
+    if lower not in lexicon.targets() or lexicon.is_foreign(composed):
         return None
-    if lower in profanity.CUSTOMARY or (accents > 2 and lower in lexicon.charged()):
-        return Repair(lower)
-    if accents > 2:
-        return Repair(lower, False)
-    if MARK.search(composed):  # no alphabet has this letter
-        return Repair(lower, lower in lexicon.ABUSIVE)
-    if word.istitle() or composed.lower() in lexicon.english() or lower not in lexicon.negative():
+    if lower in profanity.CUSTOMARY or accents > 2 or MARK.search(composed):  # no alphabet has that letter
+        return lower
+    listed = word.istitle() or composed.lower() in lexicon.english()
+    if listed or len(lower) < 4 or lower not in lexicon.negative():
         return None
-    return Repair(lower, accents > 1 and lower in lexicon.ABUSIVE) if len(lower) > 3 else None
+    return lower if lower in lexicon.ABUSIVE or not lexicon.is_in_another_language(composed.lower()) else None
 
 
-def _styled(word: str, folded: str) -> Repair | None:
+def _styled(word: str, folded: str) -> str | None:
     """Letters that are struck through, drawn from a symbol alphabet, or borrowed from other scripts."""
     tampered = bool(STRUCK.search(word) or (MIXED_SCRIPTS.search(word) and len(word) > 3))
     tampered |= min(word) > "\u1d00" and len(word) > 2 and unicodedata.category(word[0]) != "Lo"
     lower = folded.lower()
     if tampered and folded.isalpha():
-        found = _letters(folded)
-        return Repair(found.word if found else lower)
+        return _letters(folded) or lower
     if folded.isalpha() and is_word(lower):
-        return Repair(lower) if len(lower) > 2 or lexicon.english().get(lower, 0) > 6 else None
-    found = _ascii(folded) if len(LATIN.findall(word)) > 1 or tampered else None
-    return found if found and found.sure else None
+        return lower if len(lower) > 2 or lexicon.english().get(lower, 0) > 6 else None
+    return _ascii(folded) if len(LATIN.findall(word)) > 1 or tampered else None
 
 
-def _look_alikes(word: str) -> Repair | None:
+def _look_alikes(word: str) -> str | None:
     """A word with characters outside ASCII."""
     folded = fold(word)
     lower = folded.lower()
     if len(word) > 3 and len(odd := NOT_ASCII.findall(word)) == 1:
         if UNLIKE in folded:
-            return Repair(found) if (found := _stray_sign(lower)) else None
+            return _stray_sign(lower)
         if odd[0] in "€£¢" and (found := masks.fill_rude(word.lower().replace(odd[0], "*"))):
-            return Repair(found)
+            return found
     if UNLIKE in folded or len(folded) < 2 or not LATIN.search(folded) or QUANTITY.fullmatch(word):
         return None
     if GREEK_OR_CYRILLIC.fullmatch(word):
-        disguise = lower in lexicon.negative() and word.lower() not in lexicon.foreign()
-        return Repair(lower, len(lower) > 4 and lower in lexicon.ABUSIVE) if disguise else None
+        return lower if lower in (lexicon.negative() if len(lower) > 3 else lexicon.ABUSIVE) else None
     if FLAGS.fullmatch(word):
-        return Repair(lower) if lower in lexicon.ABUSIVE else None
+        return lower if lower in lexicon.ABUSIVE else None
     if ACCENTED.fullmatch(word) and not STRUCK.search(word):
         return _accented(word, folded)
     return _styled(word, folded)
 
 
-def _restore(word: str) -> Repair:
+def _restore(word: str) -> str:
     found = _ascii(word) if word.isascii() else _look_alikes(word)
-    if not found or (
-        word.isalpha() and (len(word) > 3 or not found.sure) and word.lower() in lexicon.foreign()
-    ):
-        return Repair(word)
-    written = "l" + word[1:] if word[0] == "I" and found.word[0] == "l" else fold(word)
-    return Repair(in_case_of(written, found.word), found.sure)
+    if not found:
+        return word
+    if word.isalpha() and lexicon.is_foreign(word) and not typos.is_respelled(word.lower(), found):
+        return word
+    if GREEK_OR_CYRILLIC.fullmatch(word) and lexicon.is_in_another_language(word.lower()):
+        return word
+    return in_case_of("l" + word[1:] if word[0] == "I" and found[0] == "l" else fold(word), found)
+
+
+def may_be_foreign(written: str, restored: str, among_foreign: bool) -> bool:
+    """Whether a repaired string of letters, with no English beside it, may as well be a foreign word."""
+    lower, word = written.lower(), restored.lower()
+    if lower in typos.CLIPPED:
+        return False
+    if not among_foreign:
+        return not typos.is_respelled(lower, word) and lexicon.is_in_another_language(lower)
+    if lexicon.is_in_another_language(lower):
+        return True
+    if word in lexicon.charged() or _holds_abuse(word):
+        return False
+    return lexicon.english().get(word, 0) < 4 or lexicon.is_foreign_form(lower)
 
 
 _remembered = lru_cache(maxsize=50_000)(_restore)
 
 
-def restore(word: str) -> Repair:
+def restore(word: str) -> str:
     """What a word stands for, which is usually the word itself."""
     return _remembered(word) if len(word) <= 2 * LONGEST_WORD else _restore(word)
