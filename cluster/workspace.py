@@ -8,9 +8,9 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
-import hedgerow
 from hedgerow.errors import UserError, writing
 
 MARKER = "hedgerow-work"
@@ -21,7 +21,7 @@ CHECKPOINT = re.compile(r"([a-z]+-)?[0-9a-f]{16}\b.*")  # a kind and a fingerpri
 def _code_version() -> str:
     """A hash of the installed source, since the version number does not change with every commit."""
     digest = hashlib.sha256()
-    for folder, _, names in sorted(os.walk(Path(hedgerow.__file__).parent, followlinks=True)):
+    for folder, _, names in sorted(os.walk(str(files("hedgerow")), followlinks=True)):
         for name in sorted(name for name in names if name.endswith(".py")):
             digest.update(Path(folder, name).read_bytes())
     return digest.hexdigest()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from hedgerow.errors import UserError
 
 if TYPE_CHECKING:
+    from hedgerow.attacks.results import AuditReport
     from hedgerow.compression.any_module import Compressed, compress
     from hedgerow.pipeline.api import build
     from hedgerow.pipeline.audit_api import audit
@@ -22,12 +23,14 @@ _HOMES = {
     "clean": "umps",
     "compress": "compression.any_module",
     "load": "runtime.classifier",
+    "AuditReport": "attacks.results",
     "Bundle": "runtime.bundle",
     "Compressed": "compression.any_module",
     "Classifier": "runtime.classifier",
     "Prediction": "runtime.classifier",
 }
 __all__ = [
+    "AuditReport",
     "Bundle",
     "Classifier",
     "Compressed",

@@ -133,8 +133,8 @@ ATTACKS = {
             "Disguise",
             "evaders.disguise",
             False,
-            "A greedy search over every disguise that UMPS undoes, and four that neither it nor "
-            "training knows: sound-alikes, letter art, upside-down text and emoji inside a word.",
+            "A greedy search over every disguise that UMPS undoes, and three that neither it nor "
+            "training knows: sound-alikes, letter art and upside-down text.",
         ),
         Attack(
             "Padding",

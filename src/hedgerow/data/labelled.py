@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
@@ -41,8 +41,8 @@ class Labelled:
     texts: list[str]
     names: tuple[str, ...]  # sorted, or in the file's order where each is a column
     # [texts, names]: one-hot, or for multi-label 0, 1 or raters' shares
-    targets: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, 0), np.float32))
-    multi_label: bool = False
+    targets: NDArray[np.float32]
+    multi_label: bool
     by_column: bool = False  # each label is a column, so the file says nothing of any other label
 
     @cached_property

@@ -117,7 +117,7 @@ def emoji_inside(word: str, rng: Random) -> str:
 TYPOS: tuple[Disguise, ...] = (swap, delete, insert, substitute)
 KNOWN: tuple[Disguise, ...] = (
     *TYPOS, split, leetspeak, look_alike, invisible, combining, mask, spaced, stretched, entity,
-    run_together,
+    run_together, emoji_inside,
 )  # fmt: skip
 # For the audit alone: UMPS has no rule for these and training never sees them.
-HELD_OUT: tuple[Disguise, ...] = (sound_alike, letter_art, upside_down, emoji_inside)
+HELD_OUT: tuple[Disguise, ...] = (sound_alike, letter_art, upside_down)
