@@ -22,6 +22,7 @@ TEXTS_A_REQUEST = 32
 
 
 def gigabytes(process):
+    """The memory that a server's processes hold together."""
     total = 0
     for member in family(process):
         with suppress(psutil.Error):
@@ -30,6 +31,7 @@ def gigabytes(process):
 
 
 def report(title, replies):
+    """Print the replies' statuses and latencies."""
     statuses = Counter(status for status, _, _ in replies)
     print(f"{title}: {dict(statuses)}, by bundle {dict(Counter(bundle for _, _, bundle in replies))}")
     for status in statuses:
@@ -38,6 +40,7 @@ def report(title, replies):
 
 
 async def test(process, port, other, texts, seconds):
+    """Find the server's capacity, and then load it at 80% and at 500% of that."""
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as client:
 
         async def ask():
@@ -84,6 +87,7 @@ async def test(process, port, other, texts, seconds):
 
 
 def main(bundle, other, data, minutes=10):
+    """Serve the bundle and test it."""
     with server(HEDGEROW, "serve", bundle, "--port") as (process, port):
         asyncio.run(test(process, port, other, fresh_texts(data), 60 * float(minutes)))
 

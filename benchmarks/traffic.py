@@ -29,6 +29,7 @@ def fresh_texts(data):
 
 
 def family(process):
+    """A process and all its descendants."""
     return [process, *process.children(recursive=True)]
 
 
@@ -48,7 +49,8 @@ def server(*command):
             time.sleep(0.5)
         yield process, port
     finally:
-        for member in family(process):
-            member.resume()
-        process.terminate()
-        process.wait(60)
+        if process.poll() is None:
+            for member in family(process):
+                member.resume()
+            process.terminate()
+            process.wait(60)

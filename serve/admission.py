@@ -30,6 +30,7 @@ class Ticket:
     size: int  # characters
     deadline: Deadline
     heavy: bool = False
+    may_turn_heavy: bool = True
     read: int = 0  # characters
     reading: float = 0.0  # the seconds that those took
     # Tokens: sent to the drawn versions, answered by those, sent on as close calls, and answered by any.
@@ -81,12 +82,12 @@ class Admission:
                 self.heavy.remove(ticket)
 
     def weigh(self, ticket: Ticket) -> None:
-        """Look again at a request whose tokens have just been counted."""
+        """Look again at a request whose tokens have just been counted. It may get a `Refusal`."""
         if not ticket.heavy and ticket.drawn > LIGHT_TOKENS:
             self._make_heavy(ticket)
 
     def _make_heavy(self, ticket: Ticket) -> None:
-        if len(self.heavy) >= LIMITS.max_heavy_requests:
+        if len(self.heavy) >= LIMITS.max_heavy_requests or not ticket.may_turn_heavy:
             raise overloaded()
         ticket.heavy = True
         self.heavy.append(ticket)

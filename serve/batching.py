@@ -11,8 +11,9 @@ from typing import Any
 
 BATCH_SECONDS = 0.1  # how long a full batch should take, and so hold up whatever is behind it
 MOST_WORK = 32_768  # characters or tokens in a batch
-# Two batches keep a replica busy. More start only when full, which is what Serve's autoscaler counts.
-EAGER_BATCHES, BATCHES_A_REPLICA = 2, 4
+# A call costs more than a short text does, so a busy replica is sent only full batches. Serve's autoscaler
+# counts them.
+BATCHES_A_REPLICA = 4
 MEMORY = 10.0  # seconds over which a measurement fades
 
 
@@ -74,8 +75,8 @@ class Batcher:
     """Sends items to `send(bundle, items)`, which gives one result for each.
 
     Batches are filled alternately from the smallest jobs and from all jobs in turn, so a small job never
-    waits for a large one, and a large one is never starved. A batch holds at least `least_work`, where that
-    much is waiting. `total` measures the throughput of several batchers together.
+    waits for a large one, and a large one is never starved. A full batch holds from `least_work` to
+    `most_work`, by the measured throughput. `total` measures that of several batchers together.
     """
 
     def __init__(
@@ -84,8 +85,9 @@ class Batcher:
         least_work: int,
         replicas: Callable[[], int] = lambda: 1,
         total: Throughput | None = None,
+        most_work: int = MOST_WORK,
     ) -> None:
-        self.send, self.least_work, self.replicas = send, least_work, replicas
+        self.send, self.least_work, self.most_work, self.replicas = send, least_work, most_work, replicas
         self.throughput, self.total = Throughput(), total or Throughput()
         self.waiting: dict[_Job, None] = {}  # in the order of their turns
         self.running: set[asyncio.Task[None]] = set()
@@ -108,11 +110,11 @@ class Batcher:
         self.unsent, job.unsent = self.unsent - job.unsent, 0
 
     def _capacity(self) -> float:
-        return min(max(self.least_work, BATCH_SECONDS * (self.throughput.rate() or 0)), MOST_WORK)
+        return min(max(self.least_work, BATCH_SECONDS * (self.throughput.rate() or 0)), self.most_work)
 
     def _start(self, finished: asyncio.Task[None] | None = None) -> None:
         self.running -= {finished}
-        most = BATCHES_A_REPLICA * self.replicas() if self.unsent >= self._capacity() else EAGER_BATCHES
+        most = self.replicas() * (BATCHES_A_REPLICA if self.unsent >= self._capacity() else 1)
         if self.waiting and len(self.running) < most:
             # With a request's context, Serve would cancel the whole batch when that one client left.
             task = asyncio.create_task(self._run(), context=contextvars.Context())

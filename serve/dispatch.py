@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,16 +12,19 @@ from hedgerow.metrics import Floats
 from hedgerow.runtime.bundle import BundleInfo
 from hedgerow.runtime.inference import Outcome, classify
 from hedgerow.runtime.reading import Reading
+from hedgerow.runtime.routing import Verdicts
 from hedgerow.runtime.version import Job
 from hedgerow.serve.admission import Admission, Ticket, characters
 from hedgerow.serve.batching import Batcher, Throughput, Unavailable
+from hedgerow.serve.counters import Counters
 from hedgerow.serve.limits import LIMITS, Deadline, deadline
 from hedgerow.serve.link import PAUSE, Link
 
 Result = TypeVar("Result")
 # A chunk bounds the tokens that the router holds, and the time for which one request has its event loop.
-CHUNK_CHARACTERS, CHUNK_SCORES, CHUNKS_AT_ONCE = 16_384, 4096, 4
-LEAST_TOKENS = 1024  # in a full batch
+CHUNK_CHARACTERS, CHUNK_SCORES, CHUNKS_AT_ONCE = 32_768, 4096, 3
+LEAST_TOKENS = 2048  # in a full batch
+SHORT = 1024  # characters, below which running the pipeline is much of a request's cost
 
 
 def chunks(texts: Sequence[str], labels: int) -> Iterator[list[str]]:
@@ -56,12 +60,17 @@ async def _score(link: Link, heavy: bool, bundle: str, windows: list[tuple[Any, 
     return await link(bundle, heavy, ids, np.array(noise))
 
 
+def _rows(outcome: Outcome, rows: slice) -> Outcome:
+    verdicts = Verdicts(*(column[rows] for column in vars(outcome.verdicts).values()))
+    return Outcome(outcome.readings[rows], verdicts)
+
+
 class Dispatcher:
     """Each deployment has two queues, for light and for heavy requests, and works on both at once."""
 
-    def __init__(self, umps: Link, versions: Sequence[Link]) -> None:
-        self.umps, self.versions, self.admission = umps, versions, Admission(umps.replicas)
-        self.suspects = asyncio.Lock()
+    def __init__(self, umps: Link, versions: Sequence[Link], counters: Counters) -> None:
+        self.umps, self.versions, self.counters = umps, versions, counters
+        self.admission, self.suspects = Admission(umps.replicas), asyncio.Lock()
 
         def queues(send: Any, link: Link, least: int, total: Throughput | None = None) -> dict[bool, Batcher]:
             return {
@@ -69,29 +78,31 @@ class Dispatcher:
                 for heavy in (False, True)
             }
 
-        self.cleaning = queues(_clean, umps, LIMITS.max_light_characters)
+        light = LIMITS.max_light_characters
+        self.cleaning = queues(_clean, umps, light)
         self.scoring = [queues(_score, link, LEAST_TOKENS, self.admission.scoring) for link in versions]
+        # Two at once keep every stage busy.
+        self.merging = Batcher(self._together, light, lambda: 2 * umps.replicas(), most_work=light)
 
     async def answer(
-        self,
-        info: BundleInfo,
-        texts: Sequence[str],
-        own: Deadline,
-        render: Callable[[Sequence[str], Outcome, int], Result],
+        self, info: BundleInfo, texts: Sequence[str], own: Deadline, render: Callable[[Outcome], Result]
     ) -> list[Result]:
-        """For each chunk in order, `render(its texts, their outcome, their unknown words)`."""
+        """What `render` makes of each chunk's outcome, in order. Raises a `Refusal` if there is no room."""
         with self.admission.admit(texts, own) as ticket:
+            if ticket.size <= SHORT:
+                [outcome] = await self.merging.submit(info.name, [(info, texts)], [ticket.size])
+                if outcome:
+                    return [render(outcome)]
             groups, results = list(chunks(texts, len(info.labels))), {}
             queue = iter(enumerate(groups))
 
             async def work() -> None:
                 for number, chunk in queue:
-                    results[number] = render(chunk, *await self._classify(info, chunk, ticket))
+                    outcome, unknown_words = await self._classify(info, chunk, ticket)
+                    self.counters.count(info, chunk, outcome, unknown_words)
+                    results[number] = render(outcome)
 
-            if len(groups) == 1:
-                await work()
-            else:
-                await _all([asyncio.create_task(work()) for _ in range(CHUNKS_AT_ONCE)])
+            await _all([asyncio.create_task(work()) for _ in groups[:CHUNKS_AT_ONCE]])
             return [results[number] for number in range(len(groups))]
 
     async def try_out(self, info: BundleInfo, texts: Sequence[str], seconds: float) -> None:
@@ -104,6 +115,21 @@ class Dispatcher:
         for link in (self.umps, *(link for link in self.versions if link.up)):
             await link.warm(info.name)
         await self.try_out(info, [f"warm {number}" for number in range(32)], LIMITS.deadline_seconds)
+
+    async def _together(
+        self, _bundle: str, requests: list[tuple[BundleInfo, list[str]]]
+    ) -> list[Outcome | None]:
+        """Short requests share one run of the pipeline. If it fails or turns heavy, each must go alone."""
+        info, texts = requests[0][0], [text for _, own in requests for text in own]
+        try:
+            async with deadline(LIMITS.deadline_seconds) as shared:
+                ticket = Ticket(sum(map(characters, texts)), shared, may_turn_heavy=False)
+                outcome, unknown_words = await self._attempt(info, texts, ticket)
+        except Exception:
+            return [None] * len(requests)
+        self.counters.count(info, texts, outcome, unknown_words)
+        ends = accumulate((len(own) for _, own in requests), initial=0)
+        return [_rows(outcome, slice(*place)) for place in pairwise(ends)]
 
     async def _classify(self, info: BundleInfo, texts: Sequence[str], ticket: Ticket) -> tuple[Outcome, int]:
         try:

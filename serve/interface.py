@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from importlib.resources import files
@@ -17,7 +17,6 @@ from hedgerow.runtime.bundle import BundleInfo
 from hedgerow.runtime.inference import Outcome
 from hedgerow.serve.batching import MOST_WORK
 from hedgerow.serve.bodies import BodyReader
-from hedgerow.serve.counters import Counters
 from hedgerow.serve.dispatch import Dispatcher
 from hedgerow.serve.failures import report
 from hedgerow.serve.limits import LIMITS, Deadline, Refusal, deadline
@@ -50,11 +49,15 @@ class Interface:
     def __init__(
         self,
         dispatcher: Dispatcher,
-        counters: Counters,
         access: Access,
         metrics: Callable[[], Awaitable[bytes]],
     ) -> None:
-        self.dispatcher, self.counters, self.access, self.metrics = dispatcher, counters, access, metrics
+        self.dispatcher, self.counters, self.access, self.metrics = (
+            dispatcher,
+            dispatcher.counters,
+            access,
+            metrics,
+        )
         self.served: BundleInfo | None = None
         self.bodies = BodyReader()
         self.under_way: set[Deadline] = set()
@@ -130,8 +133,7 @@ class Interface:
         async with self.bodies.read(request) as query:
             texts, info = query.texts(), self._bundle()
 
-            def render(chunk: Sequence[str], outcome: Outcome, unknown_words: int) -> bytes:
-                self.counters.count(info, chunk, outcome, unknown_words)
+            def render(outcome: Outcome) -> bytes:
                 answers = ranked(query, info, outcome.verdicts, labels_only)
                 if path == "/explain":  # what UMPS saw through would guide an attack as well as scores do
                     answers = [

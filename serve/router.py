@@ -35,8 +35,8 @@ class Router:
         lender: Path | None,
     ) -> None:
         self.store, self.counters, self.changing = over_object_store(store), Counters(), asyncio.Lock()
-        self.dispatcher = Dispatcher(Link(umps), list(map(Link, versions)))
-        self.interface = Interface(self.dispatcher, self.counters, access, self._metrics)
+        self.dispatcher = Dispatcher(Link(umps), list(map(Link, versions)), self.counters)
+        self.interface = Interface(self.dispatcher, access, self._metrics)
         self.interface.served = await self.store.current.remote()
         self.following = asyncio.create_task(self._follow())
         self.listening = lender and asyncio.create_task(self._listen(lender))

@@ -6,32 +6,35 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 from ray.serve.handle import DeploymentHandle
 
 from hedgerow.cluster.ray_internals import over_object_store
 from hedgerow.metrics import Floats
 from hedgerow.runtime.bundle import Bundle, unpack
 from hedgerow.runtime.reading import Reader, Reading
-from hedgerow.runtime.tokens import Windows
-from hedgerow.runtime.version import Version
+from hedgerow.runtime.tokens import Windows, packs
+from hedgerow.runtime.version import Version, cores
 from hedgerow.serve.admission import characters
-from hedgerow.serve.batching import EAGER_BATCHES
 from hedgerow.serve.failures import ReplicaFailure, describe
 
 Part = TypeVar("Part")
 
 
 class _Worker(Generic[Part]):
-    work: Callable[..., Any]  # from its part and a batch to a result for each item
+    work: Callable[
+        ..., Any
+    ]  # from its part, whether the batch is heavy, and the batch, to a result for each item
 
     async def __init__(self, store: DeploymentHandle, index: int = 0) -> None:  # type: ignore[misc]
         self.store, self.index, self.name = over_object_store(store), index, secrets.token_hex(8)
         self.parts: dict[str, Part] = {}
         self.loading = asyncio.Lock()
         # One text cannot be split, so light requests get threads that never wait for a heavy one's.
-        self.threads = {False: ThreadPoolExecutor(EAGER_BATCHES), True: ThreadPoolExecutor(1)}
+        self.threads = {False: ThreadPoolExecutor(2), True: ThreadPoolExecutor(1)}
         sys.setswitchinterval(0.001)  # a light call needs the interpreter's lock many times
         if info := await self.store.current.remote():
             await self.warm(info.name)
@@ -54,7 +57,7 @@ class _Worker(Generic[Part]):
     async def __call__(self, bundle: str, heavy: bool, *batch: Any) -> tuple[str, Any]:
         if bundle not in self.parts:
             await self.warm(bundle)
-        result = self.threads[heavy].submit(self._guarded, self.parts[bundle], batch)
+        result = self.threads[heavy].submit(self._guarded, self.parts[bundle], (heavy, *batch))
         return self.name, await asyncio.wrap_future(result)
 
     def _guarded(self, part: Part, batch: tuple[Any, ...]) -> Any:
@@ -74,12 +77,17 @@ class UmpsReplica(_Worker[Reader]):
         return reader
 
     @staticmethod
-    def work(part: Reader, texts: Sequence[str]) -> list[tuple[Reading, int, float]]:
+    def work(part: Reader, _heavy: bool, texts: Sequence[str]) -> list[tuple[Reading, int, float]]:
         """Each text's reading, how many of its words are still unknown, and its share of the time taken."""
         start, readings = time.perf_counter(), part(texts)
         unknown = [part.umps.unknown_words(one.cleaned) if part.umps else 0 for one in readings]
         pace = (time.perf_counter() - start) / sum(map(characters, texts))
         return list(zip(readings, unknown, (pace * characters(text) for text in texts), strict=True))
+
+
+@cache
+def _light_streams() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(cores())
 
 
 class VersionReplica(_Worker[Version | None]):
@@ -90,6 +98,10 @@ class VersionReplica(_Worker[Version | None]):
         return bundle.version(self.index) if self.index < len(bundle.manifest.versions) else None
 
     @staticmethod
-    def work(part: Version, ids: Windows, noise: Floats) -> Floats:
+    def work(part: Version, heavy: bool, ids: Windows, noise: Floats) -> Floats:
         """[windows, draws, labels]."""
-        return part.logits(ids, noise)
+        if heavy or len(groups := list(packs(ids))) == 1:
+            return part.logits(ids, noise)
+        # `logits` would put these packs behind a heavy batch's, in the process's one pool of threads.
+        logits = _light_streams().map(lambda rows: part.run([ids[row] for row in rows], noise[rows]), groups)
+        return np.concatenate(list(logits))[np.argsort(np.concatenate(groups))]

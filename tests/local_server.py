@@ -41,7 +41,7 @@ class LocalLink:
         self.batches.append(batch[0])
         if self.before:
             await self.before(heavy, batch[0])
-        return await asyncio.to_thread(self.work, self.part, *batch)
+        return await asyncio.to_thread(self.work, self.part, heavy, *batch)
 
 
 @asynccontextmanager
@@ -49,12 +49,12 @@ async def local_server(folder=BUNDLE, labels_only=False):
     """Yields a client and the server's `Interface`."""
     bundle, counters = open_bundle(folder), Counters()
     versions = [LocalLink(VersionReplica.work, bundle.version(n)) for n in range(len(bundle.info.versions))]
-    dispatcher = Dispatcher(LocalLink(UmpsReplica.work, bundle.reader()), versions)
+    dispatcher = Dispatcher(LocalLink(UmpsReplica.work, bundle.reader()), versions, counters)
 
     async def metrics():
         return metrics_page({"only": list(counters.registry.collect())})
 
-    interface = Interface(dispatcher, counters, Access(None, labels_only), metrics)
+    interface = Interface(dispatcher, Access(None, labels_only), metrics)
     interface.served = bundle.info
     listener = Listener(interface, listening := bind("127.0.0.1", 0))
     url = f"http://127.0.0.1:{listening.getsockname()[1]}"

@@ -264,16 +264,13 @@ def test_the_page_shows_the_cleaned_text_as_text_with_its_verdict(server):
         page, fetched = browser.new_page(), []
         page.on("request", lambda request: fetched.append(request.url))
         page.goto(server[1])
-        page.fill("#text", "a t3rrible awful film <img src=x>")
+        page.fill("#text", "a t3rrible awful film <marquee>")
         page.click("button")
         expect(page.locator("#error")).to_contain_text("API key", timeout=60_000)
         page.fill("#key", KEY)
         page.click("button")
         expect(page.locator("#verdict")).to_have_text("bad", timeout=60_000)
-        assert (
-            page.inner_text("#cleaned").startswith("a terrible awful film <")
-            and not page.locator("img").count()
-        )
+        assert page.inner_text("#cleaned") == "a terrible awful film <marquee>"
         assert page.locator("#scores tr").count() == 2 and all(url.startswith(server[1]) for url in fetched)
 
 

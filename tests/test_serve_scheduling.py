@@ -160,6 +160,16 @@ async def test_light_requests_pass_heavy_ones_whose_work_is_dropped_when_their_c
         assert 'hedgerow_requests_total{status="499"} 4.0' in (await client.get("/metrics")).text
 
 
+@pytest.mark.parametrize("text, reads", [("a film " * 140, 1), ("a!" * 490, 2)], ids=["words", "marks"])
+async def test_short_requests_go_together_unless_that_makes_a_heavy_load(text, reads):
+    async with local_server() as (_, interface), deadline(60) as own:
+        dispatcher, texts = interface.dispatcher, [f"{text}{number}" for number in range(8)]
+        calls = (dispatcher.answer(interface.served, [one], own, lambda got: got.readings) for one in texts)
+        endings = [reading.cleaned[-1] for [[reading]] in await asyncio.gather(*calls)]
+        assert endings == list("01234567") and dispatcher.umps.batches[0] == texts
+        assert sum(map(len, dispatcher.umps.batches)) == 8 * reads
+
+
 @pytest.mark.parametrize("error", [KeyError("zanzibar"), Unavailable(True)], ids=["raises", "crashes"])
 async def test_a_text_that_breaks_a_replica_fails_alone_and_is_counted_and_logged(error, caplog):
     async def choke(_, texts):
