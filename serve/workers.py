@@ -1,6 +1,7 @@
 """The deployments behind the router. Each holds its part of the bundle, and of the one before."""
 
 import asyncio
+import os
 import secrets
 import sys
 import time
@@ -25,6 +26,7 @@ Part = TypeVar("Part")
 
 
 class _Worker(Generic[Part]):
+    heavy_niceness = 0
     work: Callable[
         ..., Any
     ]  # from its part, whether the batch is heavy, and the batch, to a result for each item
@@ -34,10 +36,14 @@ class _Worker(Generic[Part]):
         self.parts: dict[str, Part] = {}
         self.loading = asyncio.Lock()
         # One text cannot be split, so light requests get threads that never wait for a heavy one's.
-        self.threads = {False: ThreadPoolExecutor(2), True: ThreadPoolExecutor(1)}
+        self.threads = {False: ThreadPoolExecutor(2), True: ThreadPoolExecutor(1, initializer=self._give_way)}
         sys.setswitchinterval(0.001)  # a light call needs the interpreter's lock many times
         if info := await self.store.current.remote():
             await self.warm(info.name)
+
+    def _give_way(self) -> None:
+        if sys.platform == "linux":  # where this affects only one thread, and those that it starts
+            os.nice(self.heavy_niceness)
 
     def load(self, bundle: Bundle) -> Part:
         raise NotImplementedError
@@ -92,6 +98,9 @@ def _light_streams() -> ThreadPoolExecutor:
 
 class VersionReplica(_Worker[Version | None]):
     """Runs the version with its `index`."""
+
+    # Short of CPU, light work goes first. UMPS cannot do this: its heavy thread holds the interpreter's lock.
+    heavy_niceness = 10
 
     def load(self, bundle: Bundle) -> Version | None:
         """A bundle with one version leaves the other deployments idle."""
