@@ -125,14 +125,14 @@ class Batcher:
         self.smallest_first = not self.smallest_first
         jobs = sorted(self.waiting, key=lambda job: job.unsent) if self.smallest_first else list(self.waiting)
         batch: Batch = []
-        room = capacity = self._capacity()
+        free = capacity = self._capacity()
         for job in jobs:
             if job.future.done() or (batch and job.bundle != batch[0][0].bundle):
                 continue
             start = job.sent
-            while job.sent < len(job.items) and ((cost := job.costs[job.sent]) <= room or room == capacity):
+            while job.sent < len(job.items) and ((cost := job.costs[job.sent]) <= free or free == capacity):
                 job.sent, job.unsent, self.unsent = job.sent + 1, job.unsent - cost, self.unsent - cost
-                room -= cost
+                free -= cost
             if job.sent > start:
                 batch.append((job, range(start, job.sent)))
                 del self.waiting[job]
