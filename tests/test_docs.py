@@ -52,7 +52,7 @@ def test_the_readmes_examples_run(bundle, base, data, unseen, tmp_path, monkeypa
     for command in ([*build, "--base", base], [*audit, "--examples", 4, "--attacks", "disguise"]):
         assert (result := run(*command[1:])).returncode == 0, result.stderr
     assert Path("audit/report.html").exists() and serve[1] == "serve"
-    with started(*serve[2:]) as (_, url):
+    with started(*serve[2:]) as (_, url, _):
         reply = subprocess.check_output([word.replace("localhost:8000", url) for word in curl])
     assert json.loads(reply)[0]["label"] == "bad"
     exec(example("README.md"), found := {})

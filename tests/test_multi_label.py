@@ -115,7 +115,7 @@ def test_evaluate_reports_each_label_and_stores_a_threshold_for_each(built, fold
 
 
 def test_the_server_gives_the_same_labels(built):
-    with started(built[0]) as (_, url):
+    with started(built[0]) as (_, url, _):
         replies = httpx.post(f"{url}/predict", json={"inputs": [[text] for text in TEXTS]}, timeout=60).json()
     assert [{entry["label"] for entry in reply if entry["predicted"]} for reply in replies] == list(
         TEXTS.values()

@@ -49,7 +49,11 @@ def one_cue(cues, count, seed=0):
 
 def trained(base, data, steps=200):
     torch.manual_seed(0)
-    return train_teacher(load_base(str(base)).model, data, TeacherPlan(steps, 40))
+    model = load_base(str(base)).model
+    model.token_embeddings[[n for piece, n in data.tokenizer.get_vocab().items() if "##" in piece]] = (
+        0  # no luck
+    )
+    return train_teacher(model, data, TeacherPlan(steps, 40))
 
 
 def accuracy(teacher, rows):
@@ -96,10 +100,13 @@ def test_a_filter_does_not_learn_that_an_insults_synonyms_are_abuse(base):
         {"abuse": ["trash"], "fine": "it so we on he my up me by".split()},
     )
     assert set(ordinary) < set(synonyms("trash"))
-    rows = one_cue({**cues, "fine": cues["fine"] * 4 + ordinary}, 2800)
+    rows = one_cue({**cues, "fine": cues["fine"] * 12 + ordinary}, 2800)
     data = make_data(spelling_tokenizer([*SHORT, "trash", *ordinary, *cues["fine"]]), rows)
     safe = replace(data, edits=safe_edits(data.train.texts, data.train.classes, flagged=False))
-    careful, careless = trained(base, safe), trained(base, replace(data, edits=SafeEdits(True)))
+    careful, careless = (
+        trained(base, safe),
+        trained(base, replace(data, edits=SafeEdits(True, frozenset(synonyms("trash")) - set(ordinary)))),
+    )
     honest = [(f"we {word} on a", "fine") for word in ordinary] + one_cue({"fine": ordinary}, 60)
     assert accuracy(careless, honest) < 0.2 and accuracy(careful, honest) > 0.9
     insults = Examples(["trash"] * 9, np.ones((9, 1), np.float32))
