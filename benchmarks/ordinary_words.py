@@ -63,6 +63,7 @@ def main(bundle, data, harmless):
         flagged = np.mean([prediction.label != harmless for prediction in found])
         score = np.mean([1 - prediction.scores[harmless] for prediction in found])
         print(f"{name} ({len(words)}): {flagged:.1%} flagged, mean score {score:.2f}")
+        print(" ", *sorted({words[n // len(SENTENCES)] for n, p in enumerate(found) if p.label != harmless}))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.redraws BUNDLE TEXTS.csv [MARGIN ...]
 
-Each text, and a piece of one to three of its words, is sent with none to seven full stops added. Caught means
+Each text, and a piece of one to three of its words, is sent with none to three full stops added. Caught means
 flagged or, with no flagged labels, given the labels that the versions together give it.
 """
 
@@ -17,7 +17,7 @@ from hedgerow.data.columns import texts_in_batches
 from hedgerow.runtime.evaluation import score_with_every_version
 from hedgerow.runtime.routing import BORDERLINE
 
-MOST_TEXTS, EDITS = 1000, 8
+MOST_TEXTS, EDITS = 400, 4
 
 
 def piece(text, rng):

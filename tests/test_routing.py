@@ -40,6 +40,13 @@ def test_a_margin_from_a_few_easy_texts_holds_on_new_borderline_ones(multi_label
     assert escapes(borderline, Routing("vote", rule=rule)) == 0
 
 
+def test_the_margin_covers_the_edge_of_the_flagged_labels_where_most_borderline_texts_lie_elsewhere():
+    rng = np.random.default_rng(0)
+    between, edge = rng.normal([5, 5, 0], 0.1, (3, 20_000, 3)), rng.normal([5, 0, 5], 0.7, (3, 300, 3))
+    noiseless = np.concatenate([between, edge], 1)
+    assert safe_margin(SingleLabel(), noiseless) < 0.6 and safe_margin(SingleLabel((0, 1)), noiseless) > 1.5
+
+
 def test_a_redraw_moves_the_scores_and_they_always_agree_with_the_label(logits):
     first, second = (Routing("settle", 1.0).redraw(logits, np.random.default_rng(seed)) for seed in (1, 2))
     assert (first.scores != second.scores).any(1).mean() > 0.8

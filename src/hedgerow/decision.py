@@ -87,7 +87,8 @@ class DecisionRule(ABC):
     def _pool_flagged(self, logits: Floats, starts: Ints, counts: Ints) -> Floats: ...
 
     @abstractmethod
-    def _lead(self, logits: Floats, safe: Sequence[int]) -> Floats: ...
+    def safety_margin(self, logits: Floats, safe: Sequence[int]) -> Floats:
+        """How far a text is from evading, in logits: negative where it does."""
 
     def tuned(self, logits: Floats) -> "DecisionRule":
         """This rule, with the thresholds that suit a model with these calibrated logits."""
@@ -121,7 +122,7 @@ class DecisionRule(ABC):
 
     def safety(self, scores: Floats, safe: Sequence[int]) -> Floats:
         """One number for an attack to lower: it falls under 0.5 where the text evades."""
-        return _sigmoid(self._lead(self.logits(scores.astype(float)), safe))
+        return _sigmoid(self.safety_margin(self.logits(scores.astype(float)), safe))
 
     def toward_safety(self, logits: Floats, safe: Sequence[int], by: float) -> Floats:
         """Logits that evade only where the given ones do so by more than this margin."""
@@ -185,11 +186,11 @@ class SingleLabel(DecisionRule):
 
     @override
     def _pool_flagged(self, logits: Floats, starts: Ints, counts: Ints) -> Floats:
-        alarm = self._lead(logits[:, 0], self.flagged)
+        alarm = self.safety_margin(logits[:, 0], self.flagged)
         return logits[np.lexsort((-alarm, np.repeat(starts, counts)))[starts]]
 
     @override
-    def _lead(self, logits: Floats, safe: Sequence[int]) -> Floats:
+    def safety_margin(self, logits: Floats, safe: Sequence[int]) -> Floats:
         adjusted = self._adjusted_logits(logits)
         return adjusted[..., list(safe)].max(-1) - np.delete(adjusted, safe, -1).max(-1)
 
@@ -259,7 +260,7 @@ class MultiLabel(DecisionRule):
         return np.where(flagged, np.maximum.reduceat(logits, starts), _mean(logits, starts, counts))
 
     @override
-    def _lead(self, logits: Floats, safe: Sequence[int]) -> Floats:
+    def safety_margin(self, logits: Floats, safe: Sequence[int]) -> Floats:
         margins = self.margins(logits)
         return margins[..., list(safe)].max(-1) if safe else -margins.max(-1)
 

@@ -11,7 +11,6 @@ from hedgerow.config import BuildConfig
 from hedgerow.decision import DecisionRule, decision_rule
 
 FORMAT = 2
-FORMAT_1_MARGIN = 2.0  # about what builds now measure. Format 1 chose its own on a handful of texts
 Json = dict[str, Any]
 
 
@@ -132,11 +131,13 @@ def is_sealed(stored: Json) -> bool:
 
 
 def _from_format_1(old: Json) -> Json:
+    # Format 1 chose its margin on a handful of texts. A small file's versions stray further from each other.
+    least_margin = 1.5 if old["together"]["validation_texts"] >= 500 else 3.0
     return old | {
         "id": old["sha256"][:16],  # its work folder knows it by this
         "multi_label": False,
         "thresholds": {},
-        "margin": max(old["margin"], FORMAT_1_MARGIN if len(old["versions"]) > 1 else 0),
+        "margin": max(old["margin"], least_margin if len(old["versions"]) > 1 else 0),
         "vocabulary": None if old["config"]["plain"] else old["vocabulary"],
     }
 

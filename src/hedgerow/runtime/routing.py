@@ -1,8 +1,9 @@
 """The randomized router: the draw, which texts are close calls, and what settles them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -95,15 +96,20 @@ class Routing:
         return self.replay(logits, rng.integers(versions, size=texts), rng.integers(1, draws, size=texts))
 
 
+def _shortfall(margins: Callable[[Floats], Floats], noiseless: Floats) -> float:
+    together = margins(noiseless.mean(0))
+    distance = np.abs(together)
+    near = distance <= max(BORDERLINE, np.sort(distance, None)[:FEWEST_BORDERLINE][-1])
+    return float(np.quantile((together - margins(noiseless))[:, near], 1 - MOST_ESCAPES, method="higher"))
+
+
 def safe_margin(rule: DecisionRule, noiseless: Floats) -> float:
-    """The margin at which even a text on the boundary escapes on at most `MOST_ESCAPES` of its redraws.
+    """The margin at which even a text on the boundary escapes on about `MOST_ESCAPES` of its redraws.
 
     `noiseless` is [versions, texts, labels]. A label escapes when one version's margin for it falls short
     of the joint one by more than the routing margin. Every borderline text shows how far versions fall short,
     not just the few on which one happens to be outvoted.
     """
-    together = rule.margins(noiseless.mean(0))
-    distance = np.abs(together)
-    reach = max(BORDERLINE, np.sort(distance, None)[:FEWEST_BORDERLINE][-1])
-    shortfalls = (together - rule.margins(noiseless))[:, distance <= reach]
-    return max(0.0, float(np.quantile(shortfalls, 1 - MOST_ESCAPES, method="higher")))
+    # Versions stray further at the edge of the flagged labels than between two of those.
+    edges = [rule.margins, partial(rule.safety_margin, safe=rule.flagged)] if rule.flagged else [rule.margins]
+    return max(0.0, *(_shortfall(margins, noiseless) for margins in edges))
