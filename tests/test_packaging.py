@@ -1,5 +1,10 @@
+import inspect
 import tomllib
 from pathlib import Path
+
+import pytest
+
+import hedgerow
 
 ROOT = Path(__file__).parents[1]
 
@@ -15,3 +20,10 @@ def test_every_package_folder_is_installed():
     assert names == set(
         tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     )
+
+
+@pytest.mark.parametrize("name", hedgerow.__all__)
+def test_a_public_name_documents_its_arguments_and_gives_an_example(name):
+    public = getattr(hedgerow, name)
+    arguments = inspect.signature(public).parameters if inspect.isfunction(public) else ()
+    assert ">>>" in public.__doc__ and not [own for own in arguments if f"{own}:" not in public.__doc__]

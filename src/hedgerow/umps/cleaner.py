@@ -130,5 +130,13 @@ def _default() -> Umps:
 
 
 def clean(text: str) -> str:
-    """What UMPS makes of a text, with no bundle's vocabulary to help."""
+    """What UMPS makes of a text, with no bundle's vocabulary to help.
+
+    Args:
+        text: Any text. Its disguises are undone, and a word in doubt is left as written.
+
+    Example:
+        >>> hedgerow.clean("a t3rrible film")
+        'a terrible film'
+    """
     return _default()(text)
