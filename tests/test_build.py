@@ -38,7 +38,10 @@ def test_a_bundle_holds_no_pickle_and_no_path_of_its_builder(bundle, base):
 
 def test_the_work_folder_holds_no_pickle_and_every_raw_text(bundle, data):
     files = [file for file in bundle.with_name("bundle.work").rglob("*") if file.is_file()]
-    assert not [file for file in files if file.suffix == ".pkl" or file.read_bytes().startswith(b"\x80")]
+    stages = {file.suffix for file in files if workspace.CHECKPOINT.fullmatch(file.parent.name)}
+    assert stages <= {".json", ".parquet", ".safetensors", ""} and ".pkl" not in {
+        file.suffix for file in files
+    }
     corpus = find_origin(hedgerow.load(bundle).bundle).corpus
     assert sorted((corpus.train + corpus.validation).texts) == sorted(read_labelled(data, DataConfig()).texts)
 

@@ -10,6 +10,7 @@ from conftest import RELEASED, reviews, run, write_csv
 
 import hedgerow
 from hedgerow.cluster.session import session
+from hedgerow.pipeline import updating
 from hedgerow.pipeline.origin import Origin, find_origin
 from hedgerow.runtime.evaluation import score_with_every_version
 from hedgerow.training.judging import whole_text_logits
@@ -45,33 +46,34 @@ def test_a_released_work_folder_opens_whole_and_survives_todays_format(name):
     assert widths == [version.widths for version in manifest.versions]
 
 
+def marked(bundle):
+    """Its origin, in which each version has a row of zeros of its own. Training keeps zeros."""
+    origin = find_origin(bundle)
+    for n, model in enumerate(origin.versions if len(origin.versions) > 1 else ()):
+        model.matrices[-1].data[n] = 0
+    return origin
+
+
 @pytest.mark.slow
-def test_from_and_bench_work_on_released_work_folders(tmp_path, unseen):
+def test_from_and_bench_work_on_released_work_folders(tmp_path, unseen, monkeypatch):
+    monkeypatch.setattr(updating, "find_origin", marked)
     new, origins = write_csv(tmp_path / "new.csv", reviews(30, seed=7)), {}
     with session():
         for name in WITH_WORK_FOLDER:
             for folder in (name, f"{name}.work"):
                 shutil.copytree(RELEASED / folder, tmp_path / folder)
-            before = find_origin(hedgerow.load(out := tmp_path / name).bundle)
-            updated = hedgerow.build(new, out, from_bundle=out)
-            assert updated.manifest.together.accuracy > 0.95 and not list(
-                out.with_suffix(".work").glob("*.pkl")
-            )
-            origins[name] = before, find_origin(updated)
+            updated = hedgerow.build(new, out := tmp_path / name, from_bundle=out)
+            assert updated.manifest.together.accuracy > 0.95
+            assert not list(out.with_suffix(".work").glob("*.pkl"))
+            origins[name] = find_origin(updated)
 
-    def same(one, other):
-        return all(map(torch.equal, one.matrices, other.matrices))
-
-    before, after = origins["format-1-hot-fix"]
-    assert same(before.versions[0], after.versions[0]) and same(before.teacher.model, after.teacher.model)
-    before, after = origins["format-1-default"]  # its first two versions share a rate
-
-    def gap(one, other):
-        return float(sum((a - b).square().sum() for a, b in zip(one.matrices, other.matrices, strict=True)))
-
-    assert not same(*after.versions[:2])
-    for n in range(2):
-        assert gap(after.versions[n], before.versions[n]) < gap(after.versions[n], before.versions[1 - n])
+    [frozen] = find_origin(hedgerow.load(RELEASED / "format-1-hot-fix").bundle).versions
+    hot_fix = origins["format-1-hot-fix"]
+    for model in (hot_fix.teacher.model, *hot_fix.versions):
+        assert all(map(torch.equal, model.matrices, frozen.matrices))
+    # The first two versions share a rate, and each must still go on from its own weights.
+    rows = [model.matrices[-1][:3].any(1).tolist() for model in origins["format-1-default"].versions]
+    assert rows == (~np.eye(3, dtype=bool)).tolist()
     assert (
         len(json.loads(run("bench", RELEASED / "format-1-default", unseen, "--json").stdout)["models"]) == 3
     )

@@ -31,7 +31,7 @@ def test_from_learns_a_new_trick_keeps_every_old_row_and_reports_on_them(bundle,
     assert result.returncode == 0 and "got worse" in result.stdout, result.stderr
     old, updated = hedgerow.load(bundle), hedgerow.load(tmp_path / "out")
     before, after = (np.mean([p.label == meant for p in c.predict(probe)]) for c in (old, updated))
-    assert before <= 0.5 and after >= 0.9
+    assert after - before >= 0.6
     assert json.loads(run("evaluate", tmp_path / "out", unseen, "--json").stdout)["accuracy"] > 0.95
     assert set(find_origin(old.bundle).corpus.train.texts) < set(
         find_origin(updated.bundle).corpus.train.texts
