@@ -132,7 +132,7 @@ def is_sealed(stored: Json) -> bool:
 
 def _from_format_1(old: Json) -> Json:
     # Format 1 chose its margin on a handful of texts. A small file's versions stray further from each other.
-    least_margin = 1.5 if old["together"]["validation_texts"] >= 500 else 3.0
+    least_margin = 2.0 if old["together"]["validation_texts"] >= 500 else 3.0
     return old | {
         "id": old["sha256"][:16],  # its work folder knows it by this
         "multi_label": False,
