@@ -79,8 +79,7 @@ class UmpsReplica(_Worker[Reader]):
 
     def load(self, bundle: Bundle) -> Reader:
         """The bundle's reader, ready for use."""
-        (reader := bundle.reader())(["lo4ds the wrd l*sts 🙂"])
-        return reader
+        return bundle.reader().loaded()
 
     @staticmethod
     def work(part: Reader, _heavy: bool, texts: Sequence[str]) -> list[tuple[Reading, int, float]]:

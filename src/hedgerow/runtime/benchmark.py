@@ -30,7 +30,7 @@ def benchmark(
     """Accuracy, and texts a second. They take turns, and none meets a text twice, so no cache can help."""
     rounds: dict[str, list[tuple[float, float, int]]] = {name: [] for name in contenders}
     for predict in contenders.values():
-        predict(["w4rm up the wrd l*sts"] * 60)
+        predict(["a batch to warm up with"] * 60)
         for _ in range(20):
             predict(["and the path of a lone text"])
     for rows in track(

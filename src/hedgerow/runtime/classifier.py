@@ -83,13 +83,14 @@ class Classifier:
         self.bundle, self.labels, self.backend = bundle, bundle.labels, LocalBackend(bundle)
 
     def loaded(self) -> "Classifier":
-        """Load every version now, so that no later call waits for one.
+        """Load every version and word list now, so that no later call waits for one.
 
         Example:
             >>> classifier = hedgerow.load("bundle").loaded()
         """
         for index in range(len(self.bundle.info.versions)):
             self.backend.version(index)
+        self.backend.reader.loaded()
         return self
 
     def verdicts(self, texts: Sequence[str], seed: int | None = None) -> Verdicts:

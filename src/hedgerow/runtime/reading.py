@@ -12,6 +12,15 @@ from hedgerow.umps.characters import valid_unicode
 from hedgerow.umps.symbols import drop_emoji, name_emoji
 
 
+WARM_UP = (
+    "the wrod in my h*use is f**king stu🔥pid, sooo ex traordinary",
+    "mit der recieved",
+    "a glo tto",
+    "unaccomodatingly",
+    "löser 🙂",
+)
+
+
 @dataclass(frozen=True)
 class Reading:
     """A text after UMPS, and the token ids of each window that the versions score for it."""
@@ -28,6 +37,11 @@ class Reader:
         special = [token.content for token in tokenizer.get_added_tokens_decoder().values() if token.special]
         self._special = re.compile("|".join(f"(?=(?i:{re.escape(token)}))." for token in special) or "(?!)")
         self._special_starts = {token[0] for token in special}
+
+    def loaded(self) -> "Reader":
+        """Load the word lists now. Each would otherwise wait for the first text that needs it."""
+        self(WARM_UP)
+        return self
 
     def clean(self, text: str) -> str:
         """What UMPS makes of a text. A plain bundle has no UMPS."""
@@ -47,7 +61,7 @@ class Reader:
             bare = {
                 row: rest for row, text in enumerate(cleaned) if (rest := drop_emoji(text)) != text and rest
             }
-            again = tokenize(self.tokenizer, list(map(self.model_input, bare.values())))
+            again = tokenize(self.tokenizer, list(map(self.model_input, bare.values()))) if bare else []
             for row, more in zip(bare, again, strict=True):
                 windows[row] += more
         return list(map(Reading, cleaned, windows))
