@@ -11,7 +11,6 @@ from hedgerow.umps import Umps
 from hedgerow.umps.characters import valid_unicode
 from hedgerow.umps.symbols import drop_emoji, name_emoji
 
-
 WARM_UP = (
     "the wrod in my h*use is f**king stu🔥pid, sooo ex traordinary",
     "mit der recieved",
