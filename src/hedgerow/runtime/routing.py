@@ -110,6 +110,8 @@ def safe_margin(rule: DecisionRule, noiseless: Floats) -> float:
     of the joint one by more than the routing margin. Every borderline text shows how far versions fall short,
     not just the few on which one happens to be outvoted.
     """
+    margin = max(0.0, _shortfall(rule.margins, noiseless))
+    if not rule.flagged:
+        return margin
     # Versions stray further at the edge of the flagged labels than between two of those.
-    edges = [rule.margins, partial(rule.safety_margin, safe=rule.flagged)] if rule.flagged else [rule.margins]
-    return max(0.0, *(_shortfall(margins, noiseless) for margins in edges))
+    return max(margin, _shortfall(partial(rule.safety_margin, safe=rule.flagged), noiseless))
