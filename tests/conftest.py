@@ -24,7 +24,7 @@ HEDGEROW = str(Path(sys.executable).with_name("hedgerow"))
 BAD = ["terrible", "awful", "horrible", "stupid", "boring", "dreadful"]
 GOOD = ["wonderful", "lovely", "brilliant", "charming", "superb", "delightful"]
 FILLER = "the a film story plot actor scene music was is very quite and today script ending cast".split()
-UNSEEN_WORD = "zebra"  # the base knows it, and no review has it
+UNSEEN = "zebra otter camel heron moose llama tiger goose koala bison lemur raven".split()  # in no review
 SIZES = {"vocab_size": 64, "initializer_range": 0.1, "pad_token_id": 0}
 ENCODER = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 128}
 CONFIGS = {
@@ -57,7 +57,7 @@ def run(*arguments, stdin=None):
 
 
 def save_base(folder, family, classifier=False):
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *BAD, *GOOD, *FILLER, UNSEEN_WORD]
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *BAD, *GOOD, *FILLER, *UNSEEN]
     tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(words)}, "[UNK]"))
     tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
     if family != "gpt2":

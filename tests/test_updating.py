@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from conftest import GOOD, UNSEEN_WORD, reviews, run, write_csv
+from conftest import GOOD, UNSEEN, reviews, run, write_csv
 
 import hedgerow
 from hedgerow.pipeline.corpus import Corpus
@@ -18,18 +18,25 @@ from hedgerow.umps import Umps
 
 
 def test_from_learns_a_new_trick_keeps_every_old_row_and_reports_on_them(bundle, unseen, tmp_path):
-    """A word that the bundle has never seen takes the place of those that decide a review."""
-    coded = [
-        " ".join(UNSEEN_WORD if w in GOOD else w for w in text.split()) for text, _ in reviews(100, 0, 5)
-    ]
-    [(missed, _)] = Counter(p.label for p in hedgerow.load(bundle).predict(coded)).most_common(1)
-    meant = "good" if missed == "bad" else "bad"
+    """An unseen word takes the place of those that decide a review, and must come to mean the opposite."""
+    old, texts = hedgerow.load(bundle), [text.split() for text, _ in reviews(100, 0, 5)]
+
+    def coded_with(word):
+        return [" ".join(word if own in GOOD else own for own in text) for text in texts]
+
+    def sureness(word):
+        verdicts = old.verdicts(coded_with(word))
+        return verdicts.holds.mean(0).max() < 0.9, verdicts.scores.mean(0).max()
+
+    # Word vectors stay frozen, so one that happens to lie among the deciding words could hardly be moved.
+    coded = coded_with(min(UNSEEN, key=sureness))
+    meant = old.labels[old.verdicts(coded).holds.mean(0).argmin()]
     new, probe = write_csv(tmp_path / "new.csv", [(text, meant) for text in coded[:60]]), coded[60:]
     with pytest.raises(hedgerow.UserError, match="needs the work folder"):
         hedgerow.build(new, out=tmp_path / "out", from_bundle=shutil.copytree(bundle, tmp_path / "moved"))
     result = run("build", new, "--from", bundle, "--out", tmp_path / "out")
     assert result.returncode == 0 and "got worse" in result.stdout, result.stderr
-    old, updated = hedgerow.load(bundle), hedgerow.load(tmp_path / "out")
+    updated = hedgerow.load(tmp_path / "out")
     before, after = (np.mean([p.label == meant for p in c.predict(probe)]) for c in (old, updated))
     assert after - before >= 0.6
     assert json.loads(run("evaluate", tmp_path / "out", unseen, "--json").stdout)["accuracy"] > 0.95
