@@ -40,7 +40,9 @@ def loss(particle, segments):
 
 with session("auto"):
     actors = start_hosts(3)
-    advance = on_actors(actors, loss)
+    received = lambda _: (ray.util.get_node_ip_address(), psutil.net_io_counters(pernic=True)["eth0"].bytes_recv)
+    counters = lambda: dict(ray.get([actor.__ray_call__.remote(received) for actor in actors]))
+    start, advance = counters(), on_actors(actors, loss)
     def watched(groups, step):
         before = psutil.net_io_counters(pernic=True)["eth0"]
         groups = advance(groups, step)
@@ -48,10 +50,11 @@ with session("auto"):
         sent.append(after.bytes_sent + after.bytes_recv - before.bytes_sent - before.bytes_recv)
         return groups
     there = minimise(watched, np.zeros(size), config)
+    fetched = {node: count - start[node] for node, count in counters().items()}
     where = lambda host: host.held and ray.util.get_node_ip_address()
     nodes = ray.get([actor.__ray_call__.remote(where) for actor in actors])
 here = minimise(in_process(loss), np.zeros(size), config)
-pickle.dump((here, there, nodes, sent), open("result", "wb"))
+pickle.dump((here, there, nodes, sent, fetched), open("result", "wb"))
 """
 
 
@@ -109,11 +112,13 @@ def test_the_swarm_spreads_over_the_nodes_and_gives_the_same_result(network, tea
     (head.disk / "fitness").write_bytes(pickle.dumps((choices.dimensions, fitness)))
     (head.disk / "swarm.py").write_text(SWARM)
     head.run("python swarm.py")
-    here, there, nodes, (first, *later) = pickle.loads((head.disk / "result").read_bytes())
+    here, there, nodes, (_, *later), fetched = pickle.loads((head.disk / "result").read_bytes())
     assert (here[0] == there[0]).all() and here[1] == there[1]
     assert len(set(nodes) - {None}) == 4
-    # Each of the three other nodes gets the 16 MB once, from the head or from a node that already has them.
-    assert 3 * 2**24 < first < 3.5 * 2**24 and max(later) < 2**20
+    # Each other node gets the 16 MB once in the whole search, from the head or from a node that has them.
+    del fetched[head.address]
+    assert len(fetched) == 3 and all(2**24 < count < 1.25 * 2**24 for count in fetched.values()), fetched
+    assert max(later) < 2**20
     print(f"Bytes through the head for each iteration, with Ray's own: {sorted(later)[len(later) // 2]}")
 
 
