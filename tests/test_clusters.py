@@ -40,7 +40,8 @@ def loss(particle, segments):
 
 with session("auto"):
     actors = start_hosts(3)
-    received = lambda _: (ray.util.get_node_ip_address(), psutil.net_io_counters(pernic=True)["eth0"].bytes_recv)
+    def received(_):
+        return (ray.util.get_node_ip_address(), psutil.net_io_counters(pernic=True)["eth0"].bytes_recv)
     counters = lambda: dict(ray.get([actor.__ray_call__.remote(received) for actor in actors]))
     start, advance = counters(), on_actors(actors, loss)
     def watched(groups, step):

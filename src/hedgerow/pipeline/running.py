@@ -52,7 +52,8 @@ def data_key(data: TrainingData) -> str:
 def _check_teacher(labels: Sequence[str], check: QualityCheck) -> None:
     figures, rule = quality(check.truth, check.dense), check.rule
     say(
-        f"Dense model: macro F1 {check.macro_f1(check.dense):.3f} and accuracy {figures.accuracy:.3f} on validation."
+        f"Dense model: macro F1 {check.macro_f1(check.dense):.3f} and "
+        f"accuracy {figures.accuracy:.3f} on validation."
     )
     if rare := [label for label, judged in zip(labels, check.judged, strict=True) if not judged]:
         say(
