@@ -158,6 +158,7 @@ async def connect(client):
     ],
     ids=["silent", "in the headers", "in the body", "idle", "not HTTP"],
 )
+@pytest.mark.slow
 async def test_a_connection_that_stalls_is_closed(client, impatient, sent, reply):
     reader, writer = await connect(client)
     writer.write(sent)
@@ -171,6 +172,7 @@ async def test_a_connection_that_stalls_is_closed(client, impatient, sent, reply
     [(b"GET / HTTP/1.1\r\nx: ", b"a"), (HEAD % 10**9, b"a"), (b"", b"\r\n")],
     ids=["headers", "a refused body", "blank lines"],
 )
+@pytest.mark.slow
 async def test_dripping_bytes_keeps_no_connection_open(client, impatient, start, drip):
     _, writer = await connect(client)
     writer.write(start)
@@ -190,6 +192,7 @@ async def test_endless_headers_are_refused(client):
     writer.close()
 
 
+@pytest.mark.slow
 async def test_a_client_that_reads_no_reply_is_dropped(client, impatient):
     loop = asyncio.get_running_loop()
     with socket.socket() as deaf:

@@ -128,6 +128,7 @@ async def test_what_cannot_finish_in_time_is_refused_largest_first(seconds, stat
     assert [ending and ending.status for ending in endings] == statuses and not admission.heavy
 
 
+@pytest.mark.slow
 async def test_a_request_too_slow_for_the_measured_throughput_is_refused_with_little_done():
     async with local_server() as (client, interface):
         for version in interface.dispatcher.versions:
@@ -171,6 +172,7 @@ async def test_short_requests_go_together_unless_that_makes_a_heavy_load(text, r
 
 
 @pytest.mark.parametrize("error", [KeyError("zanzibar"), Unavailable(True)], ids=["raises", "crashes"])
+@pytest.mark.slow
 async def test_a_text_that_breaks_a_replica_fails_alone_and_is_counted_and_logged(error, caplog):
     async def choke(_, texts):
         await asyncio.sleep(0.1)
