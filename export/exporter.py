@@ -48,13 +48,12 @@ def measure_ranges(model: Transformer, ids: Windows) -> ActivationRanges:
     ranges: dict[nn.Module, ActivationRange] = {}
 
     def note(module: nn.Module, _inputs: object, x: Tensor) -> None:
-        low, high = (extreme.cpu().numpy() for extreme in x.flatten(0, 1).aminmax(dim=0))
+        low, high = (extreme.cpu().numpy() for extreme in x.aminmax(dim=0))
         old = ranges.get(module, ActivationRange(low, high))
         ranges[module] = ActivationRange(np.minimum(old.low, low), np.maximum(old.high, high))
 
     hooks = [tap.register_forward_hook(note) for s in model.sublayers for tap in (s.entering, s.leaving)]
-    for length in {len(row) for row in ids}:  # equal lengths, so that no padding is measured
-        infer(model, [row for row in ids if len(row) == length], exact=True)
+    infer(model, ids, exact=True)
     for hook in hooks:
         hook.remove()
     return ranges
@@ -100,6 +99,8 @@ class _Body:
 
     def _sublayer(self, x: str, sublayer: Sublayer, last: bool) -> str:
         g, family = self.g, self.model.family
+        if sublayer.norm is None:
+            return x
         residual = g("Gather", x, self.pooled) if last else x
         if sublayer.width:
             x = _normalise(g, x, sublayer.norm) if family.decoder else x
@@ -160,3 +161,11 @@ def export(model: Model, heads: Heads, ranges: ActivationRanges) -> bytes:
     else:
         features = traced_features(g, model, _look_up(g, model, "input_ids"))
     return g.model(_heads(g, features, heads), HEADS, model.classifier.out_features)
+
+
+@torch.no_grad()
+def export_encoder(model: Transformer, ranges: ActivationRanges) -> bytes:
+    """A version's graph that gives the pooled state in place of logits."""
+    g = Graph()
+    states = g("Unsqueeze", _Body(g, model, ranges).features(), [1])
+    return g.model(states, HEADS, model.classifier.in_features)

@@ -66,20 +66,29 @@ def checked_export(
     model: Model,
     heads: Heads,
     rule: DecisionRule,
-    calibration: Windows,
+    ranged_on: Windows,
     texts: Sequence[Windows],
+    targets: Floats,
     expected: Floats,
+    checked: slice = slice(None),
 ) -> Exported | None:
-    """In int8 if that keeps the logits `expected` of the first texts, else in float, else not at all."""
-    int8 = {"int8": measure_ranges(model, calibration)} if isinstance(model, Transformer) else {}
-    checked, rest = texts[: len(expected)], texts[len(expected) :]
+    """In int8 if that keeps the logits `expected` of the `checked` texts, else in float, else not at all.
+
+    The heads come with no calibration. The file has the one that fits the `targets` of the first texts.
+    """
+    int8 = {"int8": measure_ranges(model, ranged_on)} if isinstance(model, Transformer) else {}
     for precision, ranges in {**int8, "float": {}}.items():
-        onnx_file = export(model, heads, ranges)
-        version, start = Version(onnx_file, embeddings_file(model)), time.process_time()
-        logits = _logits(version, rule, checked)
-        seconds = (time.process_time() - start) / len(checked)
-        moved = np.abs(rule.scores(logits[:, 0]) - rule.scores(expected)).max(1)
+        version, start = Version(export(model, heads, ranges), embeddings_file(model)), time.process_time()
+        # Most probes are shorter than real texts, so only the first are timed.
+        logits = _logits(version, rule, texts[: len(targets)])
+        seconds = (time.process_time() - start) / len(targets)
+        if probes := texts[len(targets) :]:
+            logits = np.concatenate([logits, _logits(version, rule, probes)])
+        calibration = rule.calibration(logits[: len(targets), 0], targets)
+        got, wanted = (rule.scores(calibration(own)) for own in (logits[checked, 0], expected))
+        moved = np.abs(got - wanted).max(1)
         if moved.mean() <= MOST_DRIFT and (moved > 0.25).mean() <= MOST_UPSETS:
-            logits = np.concatenate([logits, _logits(version, rule, rest)]) if rest else logits
-            return Exported(onnx_file, precision, logits, float(moved.mean()), seconds)
+            heads.calibration = calibration
+            file = export(model, heads, ranges)
+            return Exported(file, precision, calibration(logits), float(moved.mean()), seconds)
     return None

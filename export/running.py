@@ -1,33 +1,53 @@
 """Running an exported model that is not in a bundle."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hedgerow.export.exporter import embeddings_file, export, measure_ranges
+from hedgerow.export.exporter import embeddings_file, export, export_encoder, measure_ranges
 from hedgerow.metrics import Floats
 from hedgerow.runtime.routing import HEADS
-from hedgerow.runtime.tokens import first_windows, tokenize
+from hedgerow.runtime.tokens import Windows, first_windows, tokenize
 from hedgerow.runtime.version import Version
 from hedgerow.training.data import TrainingData
+from hedgerow.training.examples import Encoder, infer
 from hedgerow.training.heads import Heads
 from hedgerow.training.judging import flat, pooled
 from hedgerow.training.transformer import Model, Transformer
 
 CALIBRATION_TEXTS = 128
+MOST_STATE_ERROR = 0.02  # squared and relative, as in the distillation loss
+
+
+def _calibration_windows(data: TrainingData) -> Windows:
+    held = data.validation.texts
+    return first_windows(data.tokenizer, held[:: max(1, len(held) // CALIBRATION_TEXTS)])
+
+
+def _noiseless(version: Version, ids: Windows) -> NDArray[np.float32]:
+    return version.logits(ids, np.zeros((len(ids), 1, HEADS), np.float32))[:, 0].astype(np.float32)
+
+
+def int8_encoder(model: Model, data: TrainingData) -> Encoder | None:
+    """The model's pooled states, several times as fast as torch's on a CPU, unless rounding spoils them."""
+    if not isinstance(model, Transformer) or model.token_embeddings.is_cuda:
+        return None
+    ids = _calibration_windows(data)
+    version = Version(export_encoder(model, measure_ranges(model, ids)), embeddings_file(model))
+    exact = infer(model, ids[::4], exact=True)[0]
+    error = np.square(_noiseless(version, ids[::4]) - exact).sum() / np.square(exact).sum()
+    return partial(_noiseless, version) if error <= MOST_STATE_ERROR else None
 
 
 def in_onnx_runtime(model: Model, data: TrainingData) -> Callable[[Sequence[str]], Floats]:
     """From texts to logits, with the versions' own graph, kernels and streams, but no UMPS and no routing."""
-    held = data.validation.texts
-    ids = first_windows(data.tokenizer, held[:: max(1, len(held) // CALIBRATION_TEXTS)])
-    ranges = measure_ranges(model, ids) if isinstance(model, Transformer) else {}
+    ranges = measure_ranges(model, _calibration_windows(data)) if isinstance(model, Transformer) else {}
     version = Version(export(model, Heads(model.classifier), ranges), embeddings_file(model))
 
     def logits(texts: Sequence[str]) -> Floats:
-        ids = flat(windows := tokenize(data.tokenizer, texts))
-        return pooled(
-            data.rule, version.logits(ids, np.zeros((len(ids), 1, HEADS), np.float32))[:, 0], windows
-        )
+        windows = tokenize(data.tokenizer, texts)
+        return pooled(data.rule, _noiseless(version, flat(windows)), windows)
 
     return logits

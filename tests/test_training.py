@@ -155,10 +155,10 @@ def test_padding_changes_no_label_and_never_pushes_the_text_out_of_view(base):
         [(" ".join([word] * n), label) for n in range(1, 12) for label, word in words.items()],
         (0,),
     )
-    texts, targets = Padder(data, np.random.default_rng(0))(data.train, data.train.targets)
-    np.testing.assert_array_equal(targets, data.train.targets)
+    result = Padder(data, np.random.default_rng(0))(data.train)
+    assert not result.targets.any()
     for text, padded, label in zip(
-        data.train.texts, texts, np.take(data.labels, data.train.classes), strict=True
+        data.train.texts, result.texts, np.take(data.labels, data.train.classes), strict=True
     ):
         assert len(padded) > len(text) and words[label] in tokenizer.encode(padded).tokens
         assert label == "bad" or set(padded.split()) == {words[label]}
@@ -167,4 +167,4 @@ def test_padding_changes_no_label_and_never_pushes_the_text_out_of_view(base):
 def test_with_several_labels_a_padded_text_gains_those_of_its_padding(base):
     train = Examples(["awful", "lovely"], np.eye(2, dtype=np.float32))
     data = replace(make_data(load_base(str(base)).tokenizer, reviews(8)), train=train, rule=MultiLabel((0,)))
-    assert Padder(data, np.random.default_rng(0))(train, train.targets)[1].tolist() == [[1, 1], [0, 1]]
+    assert Padder(data, np.random.default_rng(0))(train).targets.tolist() == [[0, 1], [0, 1]]

@@ -1,14 +1,15 @@
 """A transformer's states part of the way up, which the product itself never needs."""
 
-from hedgerow.training.transformer import Transformer
+from hedgerow.training.transformer import Packing, Transformer
 
 
 def states_after(model, vectors, mask, sublayers):
     """Every token's state after this many sublayers."""
-    x = model.input_states(vectors)
+    packing = Packing(mask)
+    x = packing.pack(model.input_states(vectors))
     for sublayer in model.sublayers[:sublayers]:
-        x = sublayer(x, mask, model.family, None)
-    return x
+        x = sublayer(x, packing, model.family, None)
+    return packing.pad(x)
 
 
 def logits_from(model, x, mask, start):

@@ -1,12 +1,43 @@
-"""Progress on stderr, as plain lines that read well in a terminal, a CI log and Ray's logs."""
+"""Progress: plain lines on stderr, and the points of training curves for whoever watches a build."""
 
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 EVERY = 20.0
+
+
+class Point(NamedTuple):
+    """One value of a curve."""
+
+    run: str
+    curve: str
+    step: int
+    value: float
+
+
+Watcher = Callable[[Point], object]
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watched(watcher: Watcher) -> Iterator[None]:
+    """Hand this block's points to the watcher, who then shows the progress in place of `track`."""
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def plot(run: str, curve: str, step: int, value: float) -> None:
+    """Add a point to a curve, if anyone is watching."""
+    if watcher := _watcher.get():
+        watcher(Point(run, curve, step, value))
 
 
 def say(message: str) -> None:
@@ -28,7 +59,7 @@ def track(
     for item in items:
         yield item
         done, now = done + size(item), time.monotonic()
-        if now - said > EVERY and done != total:
+        if now - said > EVERY and done != total and not _watcher.get():
             said, seconds_each = now, (now - start) / done
             rest = (
                 f"/{total}, {duration(seconds_each * (total - done))} left"

@@ -30,7 +30,9 @@ def _transformer(architecture: Mapping[str, Any], weights: Mapping[str, Tensor])
         inner, inner_bias, outer, outer_bias = (
             weights[f"chain.{n}.{part}"] for part in ("inner", "inner_bias", "outer", "outer_bias")
         )
-        return Sublayer(inner, inner_bias, outer, outer_bias, norm())
+        return Sublayer(
+            inner, inner_bias, outer, outer_bias, norm() if f"chain.{n}.norm.weight" in weights else None
+        )
 
     return Transformer(
         Family(**architecture["family"]),

@@ -1,6 +1,6 @@
 """Labelled texts on their way into the model: sampling, batching by length and tokenising."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,9 +17,11 @@ from hedgerow.decision import HOLDS_FROM
 from hedgerow.runtime.tokens import Windows, first_windows, packs, pad
 from hedgerow.training.loop import mixed_precision
 from hedgerow.training.transformer import Model
+from hedgerow.training.workers import own_share, shared_out
 
 BATCH = 32
 SORTED_TOGETHER = 24  # batches; more saves padding, fewer keeps batches more varied
+Encoder = Callable[[Windows], NDArray[np.float32]]  # from token ids to pooled states
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,16 @@ class Examples:
             rank[own] = np.arange(len(own)) / np.sqrt(len(own)) * len(self)
         return self.take(np.sort(np.argsort(rank, kind="stable")[:size]))
 
-    def taught_by(self, model: Model, tokenizer: Tokenizer) -> "Examples":
-        """With this model's outputs."""
-        features, logits = infer(model, first_windows(tokenizer, self.texts))
+    def own_share(self) -> "Examples":
+        """This worker's part of a batch."""
+        return self.take(np.array(own_share(range(len(self)))))
+
+    def taught_by(self, model: Model, tokenizer: Tokenizer, quicker: "Encoder | None" = None) -> "Examples":
+        """With this model's outputs. `quicker` may stand in for all of it but the last layer."""
+        encode = quicker or (lambda ids: infer(model, ids)[0])
+        features = shared_out(lambda texts: encode(first_windows(tokenizer, texts)), self.texts)
+        with torch.no_grad():
+            logits = model.classifier(model.token_embeddings.new_tensor(features)).cpu().numpy()
         return replace(self, teacher_features=features, teacher_logits=logits)
 
 

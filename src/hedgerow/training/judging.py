@@ -12,6 +12,7 @@ from hedgerow.runtime.tokens import Windows, tokenize
 from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import infer
 from hedgerow.training.transformer import Model
+from hedgerow.training.workers import shared_out
 
 RECALL_CAP = 0.1
 HOPELESS = 2.5  # points past --max-drop, more than finishing and voting win back
@@ -31,7 +32,7 @@ def pooled(rule: DecisionRule, logits: Floats, texts: Sequence[Windows]) -> Floa
 def whole_text_logits(model: Model, data: TrainingData, texts: Sequence[str]) -> Floats:
     """Over all of each text's windows, as a bundle scores it."""
     windows = tokenize(data.tokenizer, texts)
-    return pooled(data.rule, infer(model, flat(windows))[1], windows)
+    return pooled(data.rule, shared_out(lambda ids: infer(model, ids)[1], flat(windows)), windows)
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,16 @@ from hedgerow.training.examples import BATCH, Examples, batches, embed
 from hedgerow.training.loop import mixed_precision
 from hedgerow.training.padding import Padder
 from hedgerow.training.transformer import Model
+from hedgerow.training.workers import gathered, own_share
 
 TEMPERATURE = 2.0
 FEATURE_WEIGHT = 0.5
 EDITED_WEIGHT, SPLICED_WEIGHT = 1.5, 1.5
 CONSISTENCY = 0.4  # the share of an edited text's target that is the clean text's own prediction
 PADDED_SHARE = 0.15  # of the batches, where there are flagged labels to hide
+# Typos alone seldom turn an easy text, so its chance of being edited follows its loss. Weighting it by the
+# inverse of that chance leaves the expected gradient as it was.
+HARD_LOSS, LEAST_CHANCE = 0.12, 0.25
 
 
 def _loss(rule: DecisionRule, logits: Tensor, targets: Floats) -> Tensor:
@@ -36,7 +40,7 @@ def distillation_loss(rule: DecisionRule, features: Tensor, logits: Tensor, exam
     wanted = rule.scores(softened)
     divergence = _loss(rule, logits / TEMPERATURE, wanted).mean() - rule.log_loss(softened, wanted)
     wanted_features = torch.tensor(examples.teacher_features, device=logits.device)
-    state = (features - wanted_features).square().mean() / wanted_features.square().mean()
+    state = ((features - wanted_features).square().sum(1) / wanted_features.square().sum(1)).mean()
     return TEMPERATURE**2 * divergence + FEATURE_WEIGHT * state
 
 
@@ -65,34 +69,45 @@ class Objective:
         gradients = torch.autograd.grad(loss, vectors)[0].cpu().numpy()
         return list(map(self.adversary.edit, batch.texts, encodings, gradients))
 
-    def __call__(self, batch: Examples) -> Iterator[Tensor]:
-        """One step's loss, in parts. The adversary uses the gradient of the first."""
+    def __call__(self, whole: Examples) -> Iterator[Tensor]:
+        """This worker's share of one step's loss, in parts. The adversary uses the gradient of the first."""
         model, tokenizer, rule = self.model, self.data.tokenizer, self.data.rule
+        batch = whole.own_share()
         encodings, vectors, features = self._forward(batch)
         logits = model.classifier(features)
-        loss = _loss(rule, logits, batch.targets).mean()
+        loss = (each := _loss(rule, logits, batch.targets)).mean()
         if batch.teacher_logits is not None:
             loss = (loss + distillation_loss(rule, features, logits, batch)) / 2
-        yield loss
+        yield loss * len(batch) / len(whole)
         if self.spliced:
-            made = next(self.spliced)
+            made = next(self.spliced).own_share()
             states = model.features(*embed(model, first_windows(tokenizer, made.texts)))
-            yield SPLICED_WEIGHT * distillation_loss(rule, states, model.classifier(states), made)
+            loss = distillation_loss(rule, states, model.classifier(states), made)
+            yield SPLICED_WEIGHT * loss * len(made) / BATCH
         self.clean_steps -= 1
+        if self.clean_steps >= 0 or not self.data.adversarial:
+            return
+        # Every worker draws for the whole batch, so that all draw the same numbers however many there are.
+        padded = self.padder(whole) if rule.flagged and self.rng.random() < PADDED_SHARE else None
+        luck = np.array(own_share(self.rng.random(len(whole)).tolist()))
+        chances = np.ones(len(batch))
+        if not (padded or self.data.edits.other_words):
+            chances = np.clip(each.detach().cpu().numpy() / HARD_LOSS, LEAST_CHANCE, 1)
         # Editing a text that is already misread would only cost clean accuracy.
         seen = logits.detach().float().cpu().numpy()
-        right = np.flatnonzero((rule.verdict(seen) == batch.truth).all(1))
-        if self.clean_steps >= 0 or not len(right) or not self.data.adversarial:
+        if not len(rows := np.flatnonzero((rule.verdict(seen) == batch.truth).all(1) & (luck < chances))):
             return
         assert vectors.grad is not None
         gradients = vectors.grad.float().cpu().numpy()
-        texts = [self.adversary.edit(batch.texts[i], encodings[i], gradients[i]) for i in right]
-        self.recent.extend(zip(texts, batch.targets[right], strict=True))
-        targets = ((1 - CONSISTENCY) * batch.targets + CONSISTENCY * rule.scores(seen))[right]
-        if rule.flagged and self.rng.random() < PADDED_SHARE:
-            texts, targets = self.padder(batch.take(right), targets)
+        texts = [self.adversary.edit(batch.texts[i], encodings[i], gradients[i]) for i in rows]
+        self.recent.extend(zip(texts, batch.targets[rows], strict=True))
+        targets = ((1 - CONSISTENCY) * batch.targets + CONSISTENCY * rule.scores(seen))[rows]
+        if padded:
+            padded = padded.own_share().take(rows)
+            texts, targets = padded.texts, np.maximum(targets, padded.targets)
         attacked = model.classifier(model.features(*embed(model, first_windows(tokenizer, texts))))
-        yield EDITED_WEIGHT * _loss(rule, attacked, targets).sum() / len(batch)
+        losses = _loss(rule, attacked, targets)
+        yield EDITED_WEIGHT * (losses / losses.new_tensor(chances[rows])).sum() / len(whole)
 
 
 def attack(model: Model, data: TrainingData, examples: Examples) -> Examples:
@@ -101,6 +116,6 @@ def attack(model: Model, data: TrainingData, examples: Examples) -> Examples:
         return examples
     objective, order = Objective(model, data, data.seed), np.argsort([len(text) for text in examples.texts])
     groups = np.split(order, range(BATCH, len(order), BATCH))
-    return Examples(
-        [text for rows in groups for text in objective.attack(examples.take(rows))], examples.targets[order]
-    )
+    own = [(int(rows[0]), objective.attack(examples.take(rows))) for rows in own_share(groups)]
+    edited = dict(pair for share in gathered(own) for pair in share)
+    return Examples([text for rows in groups for text in edited[rows[0]]], examples.targets[order])

@@ -16,22 +16,23 @@ class Padder:
         self.data, self.rng = data, rng
         self.harmless = np.flatnonzero(~data.rule.is_flagged(data.train.truth))
 
-    def _padded(self, text: str, truth: Bools, target: Floats) -> tuple[str, Floats]:
+    def _padded(self, text: str, truth: Bools) -> tuple[str, Floats]:
         train, rule, choices = self.data.train, self.data.rule, self.harmless
+        gained = np.zeros(len(truth), np.float32)
         if not rule.is_flagged(truth):
             choices = choices[(train.truth[choices] == truth).all(1)]
         if not len(choices):
-            return text, target
+            return text, gained
         rows = self.rng.choice(choices, self.rng.integers(1, MOST_PIECES + 1))
         parts = [train.texts[row] for row in rows]
         # Pushed out of the window, a text would leave its label to the padding.
         fits = not self.data.tokenizer.encode(f"{parts[0]} {text}").overflowing
         parts.insert(int(self.rng.integers(2)) if fits else 0, text)
         if rule.multi_label:  # the padding brings its own labels along
-            target = np.maximum(target, train.targets[rows].max(0) * train.truth[rows].any(0))
-        return " ".join(parts), target
+            gained = train.targets[rows].max(0) * train.truth[rows].any(0)
+        return " ".join(parts), gained
 
-    def __call__(self, batch: Examples, targets: Floats) -> tuple[list[str], Floats]:
-        """The padded texts, and what `targets` become for them."""
-        texts, padded = zip(*map(self._padded, batch.texts, batch.truth, targets), strict=True)
-        return list(texts), np.stack(padded)
+    def __call__(self, batch: Examples) -> Examples:
+        """The padded texts. Their targets are only those that the padding brought along."""
+        texts, gained = zip(*map(self._padded, batch.texts, batch.truth), strict=True)
+        return Examples(list(texts), np.stack(gained))

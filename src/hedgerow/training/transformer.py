@@ -28,15 +28,31 @@ def activate(x: Tensor, name: Activation) -> Tensor:
     return F.gelu(x) if name == "gelu" else F.relu(x) if name == "relu" else torch.tanh(x)
 
 
+class Packing:
+    """Where a batch's tokens lie end to end. Only attention needs them padded into a grid."""
+
+    def __init__(self, mask: Tensor) -> None:
+        self.mask, self.cells = mask, mask.flatten().nonzero()[:, 0]
+
+    def pack(self, grid: Tensor) -> Tensor:
+        """From [texts, longest, width] to [tokens, width]."""
+        return grid.flatten(0, 1).index_select(0, self.cells)
+
+    def pad(self, packed: Tensor) -> Tensor:
+        """And back, with zeros for padding."""
+        grid = packed.new_zeros(self.mask.numel(), packed.shape[1]).index_copy_(0, self.cells, packed)
+        return grid.unflatten(0, self.mask.shape)
+
+
 class Sublayer(nn.Module):
     """Attention or feed-forward. `inner` is [parts, width, hidden] and `outer` [hidden, width].
 
     Attention has three parts (query, key, value) and feed-forward has one, so both are cut alike.
-    At width zero only the bias and the normalisation are left.
+    At width zero only the bias and the normalisation are left, and with no `norm` either it is skipped.
     """
 
     def __init__(
-        self, inner: Tensor, inner_bias: Tensor, outer: Tensor, outer_bias: Tensor, norm: nn.LayerNorm
+        self, inner: Tensor, inner_bias: Tensor, outer: Tensor, outer_bias: Tensor, norm: nn.LayerNorm | None
     ) -> None:
         super().__init__()
         self.inner = nn.Parameter(inner.detach().contiguous())
@@ -62,34 +78,38 @@ class Sublayer(nn.Module):
         """How many weights go with each unit of width."""
         return (self.inner.shape[0] + 1) * self.inner.shape[2]
 
-    def forward(self, x: Tensor, mask: Tensor, family: Family, pooled: Tensor | None) -> Tensor:
-        """With `pooled`, one position per text, only those positions are computed."""
-        residual = x if pooled is None else _pick(x, pooled)
+    def forward(self, x: Tensor, packing: Packing, family: Family, pooled: Tensor | None) -> Tensor:
+        """On [tokens, hidden]. With `pooled`, one token of each text, only those are computed."""
+        if self.norm is None:
+            return x
+        residual = x if pooled is None else x[pooled]
         update: Tensor = self.outer_bias
         if self.width:
             x = self.entering(self.norm(x) if family.decoder else x)
             if self.attends:
-                units = self._attend(x, mask, family, pooled)
+                units = self._attend(x, packing, family, pooled)
             else:
                 units = activate(F.linear(x, self.inner.squeeze(0), self.inner_bias[0]), family.activation)
             update = F.linear(self.leaving(units), self.outer, self.outer_bias)
         return residual + update if family.decoder else self.norm(residual + update)
 
-    def _attend(self, x: Tensor, mask: Tensor, family: Family, pooled: Tensor | None) -> Tensor:
-        sources = (x if pooled is None else _pick(x, pooled), x, x)
-        query, key, value = (
-            F.linear(source, weight, bias).float().unflatten(-1, (-1, family.head_size)).transpose(1, 2)
-            for source, weight, bias in zip(sources, self.inner, self.inner_bias, strict=True)
-        )
+    def _attend(self, x: Tensor, packing: Packing, family: Family, pooled: Tensor | None) -> Tensor:
+        def projected(weights: Tensor, biases: Tensor) -> tuple[Tensor, ...]:
+            product = F.linear(x, weights.flatten(0, 1), biases.flatten())
+            return packing.pad(product).float().chunk(len(weights), -1)
+
+        if pooled is None:
+            parts = projected(self.inner, self.inner_bias)
+        else:
+            asking = F.linear(x[pooled], self.inner[0], self.inner_bias[0]).float()[:, None]
+            parts = asking, *projected(self.inner[1:], self.inner_bias[1:])
+        query, key, value = (part.unflatten(-1, (-1, family.head_size)).transpose(1, 2) for part in parts)
         causal = family.decoder and pooled is None  # padding is on the right, so this hides it too
-        visible = None if causal else mask[:, None, None, :]
+        visible = None if causal else packing.mask[:, None, None, :]
         with torch.autocast("cpu", enabled=False):  # its bfloat16 backward pass is three times slower
             mixed = F.scaled_dot_product_attention(query, key, value, visible, is_causal=causal)
-        return mixed.transpose(1, 2).flatten(2)
-
-
-def _pick(x: Tensor, positions: Tensor) -> Tensor:
-    return x[torch.arange(len(x), device=x.device), positions][:, None]
+        mixed = mixed.transpose(1, 2).flatten(2)
+        return packing.pack(mixed) if pooled is None else mixed[:, 0]
 
 
 class Transformer(nn.Module):
@@ -150,11 +170,12 @@ class Transformer(nn.Module):
 
     def pooled_state(self, x: Tensor, mask: Tensor) -> Tensor:
         """Run these states through all the sublayers, and pool them."""
-        decoder, last = self.family.decoder, self.last_attention
-        pooled = (mask.sum(1) - 1) * decoder
+        decoder, last, lengths = self.family.decoder, self.last_attention, mask.sum(1)
+        packing, pooled = Packing(mask), lengths.cumsum(0) - (1 if decoder else lengths)
+        x = packing.pack(x)
         for i, sublayer in enumerate(self.sublayers):
-            x = sublayer(x, mask, self.family, pooled if i == last else None)
-        x = (self.norm(x) if decoder else x)[:, 0]
+            x = sublayer(x, packing, self.family, pooled if i == last else None)
+        x = self.norm(x) if decoder else x
         return x if self.pooler is None else activate(self.pooler(x), self.pooler_activation)
 
 
