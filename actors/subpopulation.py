@@ -1,6 +1,7 @@
 """One actor for each ExPSO subpopulation, and helpers on any further nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import cycle, islice
 from typing import Any
 
@@ -40,14 +41,21 @@ class SubpopulationHost:
         return advance(group, step, shared_out)
 
 
-def start_hosts(particles: int) -> list[Any]:
-    """One a node, up to one a particle. They reserve no CPU, because the stage that waits on them has."""
+@contextmanager
+def swarm_hosts(particles: int) -> Iterator[list[Any]]:
+    """As many on each node, up to one a particle. They reserve no CPU, since the stage that waits has."""
     nodes = list(working_nodes())
+    count = min(len(nodes) * -(-RULES // len(nodes)), RULES * particles)
     actor = ray.remote(**NO_CPU, max_restarts=-1, max_task_retries=3)(SubpopulationHost)
-    return [
+    hosts: list[Any] = [
         actor.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True)).remote()
-        for node in islice(cycle(nodes), int(np.clip(len(nodes), RULES, RULES * particles)))
+        for node in islice(cycle(nodes), count)
     ]
+    try:
+        yield hosts
+    finally:
+        for host in hosts:
+            ray.kill(host)
 
 
 def on_actors(hosts: Sequence[Any], loss: Loss) -> Advance:

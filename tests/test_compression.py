@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from transformers.pytorch_utils import Conv1D
 
 import hedgerow
 from hedgerow.compression.compensating import compensated, input_grams
+from hedgerow.compression.costs import Costs
 from hedgerow.compression.rounds import Round, compress_round, prepare_search
 from hedgerow.compression.zeroing import zero_smallest
 from hedgerow.decision import SingleLabel
@@ -38,26 +40,44 @@ def zeros(model):
 
 def test_every_particle_meets_the_rate_and_the_sparsity_in_its_own_way(cut, plan):
     shapes = set()
-    for particle in np.random.default_rng(0).uniform(-1, 1, (20, cut.dimensions)):
+    for particle in np.random.default_rng(0).uniform(-1, 1, (20, cut.starts.shape[1])):
         model = cut.apply(particle)
-        assert 0.88 * plan.weights <= model.block_weights <= plan.weights
+        assert model.block_weights <= plan.weights
         assert zeros(model).float().mean() == pytest.approx(0.3, abs=0.04)
+        live = [own for own, new in zip(cut.model.sublayers, model.sublayers, strict=True) if new.width]
+        assert model.block_weights >= 0.88 * min(plan.weights, sum(s.width * s.column_weights for s in live))
         shapes.add(tuple(sublayer.width for sublayer in model.sublayers))
     assert len(shapes) > 3
 
 
-def test_the_swarm_improves_on_greedy_and_decides_the_cut(teacher, search, plan):
+def test_the_swarm_improves_on_the_uniform_and_the_greedy_cut_and_decides_the_cut(teacher, search, plan):
     cut, fitness = search
-    greedy = np.zeros(cut.dimensions)
-    best, loss = minimise(in_process(fitness), greedy, SWARM)
-    assert loss < fitness(greedy, range(2))
+    best, loss = minimise(in_process(fitness), cut.starts, SWARM)
+    assert loss < min(fitness(start, range(2)) for start in cut.starts[:2])
     rung = compress_round(teacher.model, teacher.data, plan, in_process)
     assert [sublayer.width for sublayer in rung.model.sublayers] == cut.widths(best)
     assert (rung.logits.argmax(1) == teacher.data.validation.classes).mean() > 0.9
 
 
+def test_the_first_start_cuts_every_sublayer_alike(cut):
+    half = replace(cut, weights=cut.model.block_weights // 2)
+    assert half.widths(half.starts[0]) == [sublayer.width // 2 for sublayer in cut.model.sublayers]
+
+
+def test_every_particle_keeps_within_the_time(cut):
+    costs = Costs(cut.model)
+    hurried = replace(cut, time=0.8 * costs(cut.widths(cut.starts[0])))
+    particles = np.random.default_rng(0).uniform(-1, 1, (40, cut.starts.shape[1]))
+    assert all(costs(hurried.widths(particle)) <= hurried.time for particle in particles)
+    # A sublayer's first neurons cost more than its next, and those after the last attention hardly anything.
+    none, some, more, late = (
+        costs([8, early, 8, late]) for early, late in ((0, 0), (16, 0), (32, 0), (0, 32))
+    )
+    assert some - none > more - some > 0 and none < late < some
+
+
 def test_zeros_stay_frozen_while_the_rest_retrains(teacher, cut):
-    model = cut.apply(np.zeros(cut.dimensions))
+    model = cut.apply(cut.starts[1])
     before = copy.deepcopy(model)
     fit(model, teacher.data, teacher.data.train, 5, "test", seed=0)
     assert torch.equal(zeros(model), zeros(before))

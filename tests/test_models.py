@@ -9,9 +9,11 @@ import transformers
 from conftest import CONFIGS, reviews, save_base
 
 from hedgerow.compression.cutting import Cut
+from hedgerow.compression.narrowing import narrowed
 from hedgerow.compression.ranking import rank
+from hedgerow.compression.rounds import Rung
 from hedgerow.decision import Calibration, SingleLabel
-from hedgerow.export import parity, weights
+from hedgerow.export import parity, running, weights
 from hedgerow.export.exporter import embeddings_file, export, measure_ranges
 from hedgerow.runtime.floating import float_model
 from hedgerow.runtime.routing import gumbel_noise
@@ -20,6 +22,7 @@ from hedgerow.runtime.version import Version
 from hedgerow.training.examples import Examples, infer
 from hedgerow.training.families import load_base
 from hedgerow.training.heads import Heads
+from hedgerow.training.storage import from_files, to_files
 
 TEXTS = [text for text, _ in reviews(60)]
 
@@ -53,7 +56,7 @@ def test_a_cut_model_exports_faithfully_noise_included(folder, kept, tmp_path):
     cut = Cut(
         base.model, rank(base.model, base.tokenizer, TEXTS, 0), int(kept * base.model.block_weights), 0.3
     )
-    model, ids = cut.apply(np.zeros(cut.dimensions)), first_windows(base.tokenizer, TEXTS)
+    model, ids = cut.apply(cut.starts[-1]), first_windows(base.tokenizer, TEXTS)
     heads, noise = Heads(model.classifier), gumbel_noise(len(ids), np.random.default_rng(0), 2)
     heads.calibration = Calibration(0.9, (0.5, -0.5))
     for layer in heads.layers:
@@ -63,6 +66,41 @@ def test_a_cut_model_exports_faithfully_noise_included(folder, kept, tmp_path):
     for int8, tolerance in ((False, 0.02), (True, 0.04)):
         version = exported(model, heads, ids, tmp_path, int8)
         assert np.abs(version.logits(ids, noise) - expected).mean() < tolerance
+
+
+@pytest.mark.parametrize("widths", [[32, 0, 32, 128], [0, 0, 32, 0], [32, 128, 0, 0]])
+def test_an_emptied_sublayer_leaves_no_operator_and_survives_a_checkpoint(folder, widths):
+    base = load_base(str(folder))
+    model = narrowed(base.model, rank(base.model, base.tokenizer, TEXTS, 0), widths)
+    ids, graph = (
+        first_windows(base.tokenizer, TEXTS),
+        onnx.load_from_string(export(model, Heads(model.classifier), {})).graph,
+    )
+    assert [node.op_type for node in graph.node].count("LayerNormalization") == 1 + np.count_nonzero(widths)
+    stored = from_files(to_files(Rung(50, model, np.zeros(1))), Rung).model
+    np.testing.assert_array_equal(infer(stored, ids)[0], infer(model, ids)[0])
+
+
+def test_a_sublayer_that_does_nothing_is_emptied_with_no_change_to_the_model(folder):
+    base = load_base(str(folder))
+    idle, ids = base.model.sublayers[1], first_windows(base.tokenizer, TEXTS)
+    idle.outer.data.zero_()
+    if base.model.family.decoder:
+        idle.outer_bias.data.normal_()
+    else:
+        idle.norm.weight.data.uniform_(0.5, 2)
+        idle.norm.bias.data.normal_()
+    model = narrowed(base.model, rank(base.model, base.tokenizer, TEXTS, 0), [32, 0, 32, 128])
+    np.testing.assert_allclose(infer(model, ids, True)[0], infer(base.model, ids, True)[0], atol=0.01)
+
+
+def test_the_teachers_int8_states_are_its_torch_ones_or_are_not_used(teacher, monkeypatch):
+    model, data = teacher.model, teacher.data
+    quick = data.validation.taught_by(model, data.tokenizer, running.int8_encoder(model, data))
+    assert 0 < np.abs(quick.teacher_logits - teacher.logits).mean() < 0.05
+    tiny = weights.ActivationRange(*np.float32([[-1e-4], [1e-4]]))
+    monkeypatch.setattr(running, "measure_ranges", lambda *given: dict.fromkeys(measure_ranges(*given), tiny))
+    assert running.int8_encoder(model, data) is None
 
 
 def test_a_text_scores_the_same_alone_and_in_a_batch(folder, tmp_path):
@@ -106,7 +144,9 @@ def test_a_file_that_quantising_has_broken_is_not_shipped(teacher, monkeypatch):
     )
 
     def check(expected):
-        return parity.checked_export(model, Heads(model.classifier), data.rule, ids, texts, expected)
+        return parity.checked_export(
+            model, Heads(model.classifier), data.rule, ids, texts, data.validation.targets, expected
+        )
 
     assert check(teacher.logits).precision == "int8"
     tiny = np.full(1, 1e-4, np.float32)

@@ -51,12 +51,12 @@ def test_curves_fall(compare, base):
 
 def test_rates_climbs_the_bundles_own_ladder(compare, base):
     ladder = compare("rates", "--base", base, "--datasets", "mr")["mr"]
-    assert list(ladder)[:3] == ["0", "30", "50"] and ladder["30"]["accuracy"] > 0.9
+    assert list(ladder)[:3] == ["0", "50", "65"] and ladder["50"]["accuracy"] > 0.9
 
 
-def test_cuts_compares_five_ways(compare, base):
-    figures = compare("cuts", "--base", base, "--rate", 92, "--seeds", 1)
-    assert len(figures) == 5 and all(loss > 0 for [loss] in figures.values())
+def test_cuts_compares_six_ways(compare, base):
+    figures = compare("cuts", "--base", base, "--rates", 75, "--seeds", 1)
+    assert len(figures) == 6 and all(run["loss"] > 0 < run["sublayers"] for [run] in figures.values())
 
 
 def test_medium_cuts_and_generates(compare, gpt2):

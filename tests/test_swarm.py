@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from benchmarks.paper.swarms import PRINTED
-from hedgerow.actors.subpopulation import on_actors, start_hosts
+from hedgerow.actors.subpopulation import on_actors, swarm_hosts
 from hedgerow.cluster.session import session
+from hedgerow.progress import watched
 from hedgerow.swarm.rules import Constants, leap, schedule, velocity
 from hedgerow.swarm.search import SwarmConfig, in_process, minimise
 
@@ -33,6 +34,19 @@ def test_a_good_start_is_never_lost():
     assert loss == 0 and (best == CENTRES[0]).all()
 
 
+def test_every_start_is_tried_and_each_subpopulation_plots_its_best():
+    points, starts = [], np.array([np.ones(8), -np.ones(8), CENTRES[1], CENTRES[0]])
+    with watched(points.append):
+        best, _ = minimise(in_process(spheres(CENTRES)), starts, SwarmConfig(2, 0, segments=1), "cut")
+    assert (best == CENTRES[0]).all() and min(point.value for point in points) == 0
+    assert [point.run for point in points] == [f"cut/subpopulation {n}" for n in (1, 2, 3)]
+
+
+def test_final_segments_unmask_a_position_that_was_lucky_on_the_first():
+    centres, config = CENTRES[[0, 1, 1, 1]], SwarmConfig(3, 0, segments=1, spread=0, final_segments=3)
+    assert (minimise(in_process(spheres(centres)), CENTRES[:2], config)[0] == CENTRES[1]).all()
+
+
 def test_a_particle_on_its_own_best_leaps_no_further_than_the_cap():
     assert leap(np.zeros((1, 4)), np.zeros((1, 4)), 5.0) == pytest.approx(5.0)
 
@@ -53,6 +67,6 @@ def test_only_the_first_rule_flees_the_worst_positions():
 @pytest.mark.slow
 def test_actors_give_the_result_of_one_process():
     config, loss = SwarmConfig(3, 4, segments=2, seed=7), spheres(CENTRES)
-    with session():
-        remote = minimise(on_actors(start_hosts(3), loss), np.zeros(8), config)
+    with session(), swarm_hosts(3) as hosts:
+        remote = minimise(on_actors(hosts, loss), np.zeros(8), config)
     np.testing.assert_array_equal(remote[0], minimise(in_process(loss), np.zeros(8), config)[0])

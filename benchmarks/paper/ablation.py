@@ -2,18 +2,17 @@
 
 from dataclasses import replace
 
-import ray
-
 from benchmarks.paper.study import STRONGEST, origin_of
-from hedgerow.cluster.session import session
 from hedgerow.cluster.workspace import fingerprint, workspace
-from hedgerow.config import DEFAULT_BASE
+from hedgerow.compression.rounds import Rung, compress_round
+from hedgerow.config import DEFAULT_BASE, SPARSITY
 from hedgerow.pipeline.packaging import Built, package
-from hedgerow.pipeline.recipe import cutting_rounds
-from hedgerow.pipeline.running import Start, Trained, climb, data_key
-from hedgerow.pipeline.stages import checkpointed
+from hedgerow.pipeline.recipe import cutting_rounds, finishing_learning_rate
+from hedgerow.pipeline.running import Trained, data_key
+from hedgerow.pipeline.stages import build_stages
 from hedgerow.runtime.bundle import open_bundle
 from hedgerow.runtime.settings import Settings
+from hedgerow.swarm.search import in_process
 from hedgerow.training.teacher import Teacher, TeacherPlan, train_teacher
 from hedgerow.tune.choosing import together
 from hedgerow.tune.trial import Candidate, Trial, run_trial
@@ -29,21 +28,22 @@ ROWS = {
 }
 
 
-def finish(origin, work):
+def finish(origin, stages):
     """The teacher, and the finished versions with or without a ladder and heads."""
     budget, dense = origin.budget, origin.teacher
     key, plan = data_key(dense.data), TeacherPlan(taught_texts=budget.taught_texts)
-    teacher = checkpointed(work, f"teacher-{key}", Teacher, train_teacher, dense.model, dense.data, plan)
-    rounds, data = cutting_rounds(RATES, teacher.model, budget, origin.config.seed), ray.put(teacher.data)
-    rungs = climb(Start(teacher.model, key), data, rounds, teacher.check(100), False, work)
+    teacher = stages.checkpointed(f"teacher-{key}", Teacher, train_teacher, dense.model, dense.data, plan)
+    model, data, full = teacher.model, teacher.data, []
 
     def trial(model, plan):
         name = f"trial-{fingerprint(key, plan)}"
-        return checkpointed(
-            work, name, Candidate, run_trial, model, data, teacher.probes, plan, lambda _: True
-        )
+        return stages.checkpointed(name, Candidate, run_trial, model, data, teacher.probes, plan)
 
-    full = [trial(rungs[r].model, Trial(r, n, budget.finishing_steps(r))) for n, r in enumerate(RATES)]
+    for part, cut in enumerate(cutting_rounds(RATES, model, budget, origin.config.seed)):
+        name = f"rung-{fingerprint(key, cut)}"
+        model = stages.checkpointed(name, Rung, compress_round, model, data, cut, in_process).model
+        steps = budget.finishing_steps(cut.rate)
+        full.append(trial(model, Trial(cut.rate, part, steps, SPARSITY, finishing_learning_rate(model))))
     return teacher, {
         (False, True): [trial(teacher.model, Trial(0, None, 0))],
         (True, False): [trial(v.model, replace(v.trial, steps=0, heads=False)) for v in full],
@@ -53,8 +53,8 @@ def finish(origin, work):
 
 def build_rows(plain, out):
     origin = origin_of(plain)
-    with workspace(out / "ladder") as work, session():
-        teacher, candidates = finish(origin, work)
+    with build_stages(out / "ladder", None) as stages:
+        teacher, candidates = finish(origin, stages)
     protected = tuple(vocabulary(origin.corpus.train.texts))
     for name, (versions, heads, umps) in ROWS.items():
         data = replace(teacher.data, vocabulary=protected if umps else None)

@@ -1,68 +1,98 @@
-"""What the swarm earns: other ways to choose one cut, the searches with as many evaluations.
+"""What the swarm earns: a default bundle's dense model climbs the ladder with each way of choosing its cuts.
 
-It cuts a default bundle's largest version further, and gives the distillation loss on validation texts before
-any retraining.
+Every way gets the rung's time and weights, and the build's own retraining. The searches get as many
+evaluations. The loss is that of distillation on validation texts, at the last rung.
 """
 
+import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import torch
 
 from benchmarks.paper.baselines.pso import pso
 from benchmarks.paper.baselines.swarm import fly
 from benchmarks.paper.study import origin_of
-from hedgerow.compression.fitness import fitness_on
-from hedgerow.compression.rounds import Round, prepare_search, weights_left
-from hedgerow.config import DEFAULT_BASE, SPARSITY
-from hedgerow.swarm.search import RULES, in_process, minimise
+from benchmarks.paper.timing import median_seconds
+from hedgerow.compression.rounds import prepare_search, retrained
+from hedgerow.config import DEFAULT_BASE
+from hedgerow.export.running import in_onnx_runtime
+from hedgerow.pipeline.recipe import cutting_rounds
+from hedgerow.runtime.tokens import first_windows
+from hedgerow.swarm.search import RULES, evaluations, in_process, minimise
+from hedgerow.training.examples import infer
+from hedgerow.training.objective import distillation_loss
 
-VALIDATION_TEXTS = 400
-
-
-def uniform(cut):
-    """Every sublayer keeps the same share of its units, the best ones."""
-    shares = (np.linspace(1, 0, 2 * len(r.importance) + 1)[1::2] if r else None for r in cut.rankings)
-    return replace(
-        cut, rankings=[r and replace(r, importance=own) for r, own in zip(cut.rankings, shares, strict=True)]
-    )
+VALIDATION_TEXTS, ROUNDS = 1000, 9
 
 
-def random_search(loss, first, count, rng):
-    more = rng.uniform(first.min(), first.max(), (count - len(first), first.shape[1]))
-    return min([*first, *more], key=loss)
+def _first_particles(cut, swarm, rng):
+    numbers = np.arange(RULES * swarm.particles)
+    offsets = rng.uniform(-swarm.spread, swarm.spread, (len(numbers), cut.starts.shape[1]))
+    return cut.starts[numbers % len(cut.starts)] + offsets * (numbers >= len(cut.starts))[:, None]
 
 
-def plain_pso(loss, position, count, rng):
-    iterations = -(-count // len(position)) - 1
-    return fly(pso, lambda some: np.array(list(map(loss, some))), position, iterations, rng)[-1]
+def random_search(cut, fitness, swarm):
+    rng, segments = np.random.default_rng(swarm.seed), range(swarm.segments)
+    first, count = _first_particles(cut, swarm, rng), evaluations(swarm) // len(segments)
+    more = rng.uniform(first.min(0), first.max(0), (max(0, count - len(first)), first.shape[1]))
+    return min([*first, *more], key=lambda particle: fitness(particle, segments))
 
 
-def compare(origin, rate, seed, validation):
-    teacher, swarm, rng = origin.teacher, origin.budget.swarm(rate, seed), np.random.default_rng(seed)
-    weights = weights_left(teacher.model, rate)
-    plan, data = Round(rate, weights, SPARSITY, swarm, 0), teacher.data
-    cut, fitness = prepare_search(origin.versions[0], replace(data, seed=seed), plan)
-    start, spent = np.zeros(cut.dimensions), []
-
-    def counted(particle, segments):
-        spent.append(len(segments))
-        return fitness(particle, segments)
-
-    found = {"greedy importance": start, "BC-ExPSO": minimise(in_process(counted), start, swarm)[0]}
-    first = rng.uniform(-swarm.spread, swarm.spread, (RULES * swarm.particles, len(start)))
-    first[0] = start
-    for name, search in (("random search", random_search), ("plain PSO", plain_pso)):
-        found[name] = search(
-            lambda p: fitness(p, range(swarm.segments)), first, sum(spent) // swarm.segments, rng
-        )
-    held, even = (fitness_on(own, data, [validation]) for own in (cut, uniform(cut)))
-    return {"uniform": even(start, range(1))} | {name: held(p, range(1)) for name, p in found.items()}
+def plain_pso(cut, fitness, swarm):
+    rng, segments = np.random.default_rng(swarm.seed), range(swarm.segments)
+    first = _first_particles(cut, swarm, rng)
+    iterations = evaluations(swarm) // len(segments) // len(first) - 1
+    return fly(pso, lambda some: np.array([fitness(one, segments) for one in some]), first, iterations, rng)[
+        -1
+    ]
 
 
-def measure(study, dataset="mr", base=DEFAULT_BASE, rate=75, seeds=3):
-    origin = origin_of(study.bundle(dataset, base))
+WAYS = {
+    "BC-ExPSO": lambda cut, fitness, swarm: minimise(in_process(fitness), cut.starts, swarm)[0],
+    "uniform": lambda cut, *_: cut.starts[0],
+    "uniform, with no limit on time": lambda cut, *_: cut.starts[0],
+    "greedy": lambda cut, *_: cut.starts[1],
+    "plain PSO": plain_pso,
+    "random search": random_search,
+}
+EVERY_WAY = ";".join(WAYS)
+
+
+def climbed(origin, way, rates, seed):
+    model, data = origin.teacher.model, replace(origin.teacher.data, seed=seed)
+    for plan in cutting_rounds(rates, model, origin.budget, seed):
+        plan = replace(plan, time=math.inf) if "no limit" in way else plan
+        cut, fitness = prepare_search(model, data, plan)
+        model = retrained(cut.apply(WAYS[way](cut, fitness, plan.swarm)), data, plan).model
+    return model
+
+
+def measure(study, dataset="mr", base=DEFAULT_BASE, rates="50,75", seeds=3, ways=EVERY_WAY):
+    """--ways are joined by semicolons."""
+    bundle = study.bundle(dataset, base)
+    origin, ladder = origin_of(bundle), tuple(map(int, rates.split(",")))
     data = origin.teacher.data
-    validation = data.validation.sample(VALIDATION_TEXTS, np.random.default_rng(0))
-    validation = validation.taught_by(origin.teacher.model, data.tokenizer)
-    runs = [compare(origin, rate, seed + 1, validation) for seed in range(seeds)]
-    return {name: [run[name] for run in runs] for name in runs[0]}
+    held = data.validation.sample(VALIDATION_TEXTS, np.random.default_rng(0))
+    held = held.taught_by(origin.teacher.model, data.tokenizer)
+    models = {
+        (way, seed): study.once(
+            f"cut by {way}", (bundle.name, ladder, seed), partial(climbed, origin, way, ladder, seed)
+        )
+        for seed in range(1, seeds + 1)
+        for way in ways.split(";")
+    }
+    runs = {key: in_onnx_runtime(model, data) for key, model in models.items()}
+    seconds = median_seconds(runs, [held.texts[:256]] * ROUNDS)
+    figures = {}
+    for (way, seed), model in models.items():
+        outputs = map(torch.from_numpy, infer(model, first_windows(data.tokenizer, held.texts)))
+        figures.setdefault(way, []).append(
+            {
+                "loss": float(distillation_loss(data.rule, *outputs, held)),
+                "texts_a_second": len(held.texts[:256]) / seconds[way, seed],
+                "sublayers": sum(bool(sublayer.width) for sublayer in model.sublayers),
+            }
+        )
+    return figures

@@ -2,14 +2,12 @@
 
 from functools import partial
 
-import numpy as np
 import torch
 
 from benchmarks.paper.language import generate
 from benchmarks.paper.timing import in_batches, median_seconds
 from hedgerow.compression.cutting import Cut
 from hedgerow.compression.ranking import rank
-from hedgerow.compression.rounds import weights_left
 from hedgerow.config import SPARSITY, BuildConfig
 from hedgerow.export.running import in_onnx_runtime
 from hedgerow.pipeline.preparing import prepare
@@ -25,8 +23,8 @@ def cuts(model, data, rates):
     rankings = rank(model, data.tokenizer, data.train.texts[:RANKING_TEXTS], data.seed)
     for rate in rates:
         say(f"Cutting {rate}%.")
-        cut = Cut(model, rankings, weights_left(model, rate), SPARSITY)
-        yield rate, cut.apply(np.zeros(cut.dimensions))
+        cut = Cut(model, rankings, int(model.block_weights * (1 - rate / 100)), SPARSITY / 100)
+        yield rate, cut.apply(cut.starts[1])
 
 
 def measure(study, base="openai-community/gpt2-medium", rates="10,20,30,40,50,65", tokens=20):

@@ -102,9 +102,13 @@ def curves(figures):
 
 
 def cuts(figures):
-    yield ["cut chosen by", "mean loss", "each seed"]
-    for name, losses in sorted(figures.items(), key=lambda item: sum(item[1])):
-        yield [name, f"{np.mean(losses):.3f}", ", ".join(f"{loss:.3f}" for loss in losses)]
+    yield ["cuts chosen by", "mean loss", "each seed", "texts/s", "sublayers left"]
+    for name, runs in sorted(figures.items(), key=lambda item: sum(run["loss"] for run in item[1])):
+        losses, speeds, sublayers = (
+            [run[key] for run in runs] for key in ("loss", "texts_a_second", "sublayers")
+        )
+        each = ", ".join(f"{loss:.3f}" for loss in losses)
+        yield [name, f"{np.mean(losses):.3f}", each, f"{np.mean(speeds):,.0f}", f"{np.mean(sublayers):.0f}"]
 
 
 def compression(figures):

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from hedgerow.compression.compensating import compensated, input_grams
-from hedgerow.compression.zeroing import Zeroing
+from hedgerow.compression.zeroing import Zeroing, share_of_zeros
 from hedgerow.config import require
 from hedgerow.progress import say
 from hedgerow.swarm.rules import Array
@@ -61,7 +61,7 @@ def _zeroed(zeroing: Zeroing, loss: BatchLoss, batches: Sequence[Any], seed: int
         some = [batches[(seed + segment) % len(batches)] for segment in segments]
         return len(some) * _mean_loss(zeroing.apply(particle), loss, some)
 
-    even, source = np.zeros(zeroing.dimensions), weight_matrices(zeroing.model)
+    even, source = zeroing.starts[0], weight_matrices(zeroing.model)
     found, _ = minimise(in_process(fitness), even, SwarmConfig(spread=0.5, seed=seed))
     watched = batches[:: -(-len(batches) // WATCHED_BATCHES)]
     grams = input_grams(source, lambda: _mean_loss(zeroing.model, loss, watched))
@@ -139,5 +139,4 @@ def compress(
             say(f"Round {n} took the validation loss from {original:.3f} to {reached:.3f}: rolled back.")
             break
         best, lowest = tried, reached
-    zeros = torch.cat([matrix.flatten() == 0 for matrix in weight_matrices(best)])
-    return Compressed(best, float(zeros.float().mean()), lowest, original)
+    return Compressed(best, share_of_zeros(weight_matrices(best)), lowest, original)

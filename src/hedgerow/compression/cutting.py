@@ -1,88 +1,113 @@
-"""What a particle means, and the smaller model that it stands for."""
+"""What a particle means: a width for each sublayer, within a rung's time and weights."""
 
-import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import torch
-from torch import nn
 
+from hedgerow.compression.costs import Costs
+from hedgerow.compression.narrowing import narrowed
 from hedgerow.compression.ranking import Ranking
 from hedgerow.compression.zeroing import zero_by_particle
+from hedgerow.metrics import Ints
 from hedgerow.swarm.rules import Array
-from hedgerow.training.transformer import Sublayer, Transformer
+from hedgerow.training.transformer import Transformer
 
-MAX_LOG_SCALE = 3.0  # a particle can scale a sublayer's importance by up to e³ either way
 KNOTS = 3
+MAX_LOG_SCALE = 1.5  # a curve can scale a sublayer's share by up to this power of e, either way
+BLEND, EMPTIED, CURVES, ZEROS = 0, slice(1, 3), slice(3, 3 + 2 * KNOTS), slice(3 + 2 * KNOTS, 7 + 2 * KNOTS)
+UNIFORM, GREEDY = -0.5, 0.5  # in the place of BLEND
 
 
 @dataclass(frozen=True)
 class Cut:
     """The choices open on one rung.
 
-    A particle is four curves over the model's depth: how much to favour attention and feed-forward
-    units, and the shares of positive and of negative zeros. All zeros is the greedy solution.
+    A particle says how to blend the uniform cut with the greedy one, and what share of the attention and of
+    the feed-forward sublayers to empty. Four curves over the model's depth follow: how much to favour each
+    kind of sublayer, and the shares of positive and of negative zeros.
     """
 
     model: Transformer
     rankings: list[Ranking | None]
     weights: int  # how many block weights may stay
     sparsity: float
+    time: float = np.inf  # what the cut model may cost, by `Costs`
+    harm: list[float] = field(default_factory=list)  # of emptying each sublayer. The least go first
 
     @property
-    def dimensions(self) -> int:
-        """The length of a particle."""
-        return 2 * KNOTS + 4
+    def starts(self) -> Array:
+        """The uniform cut and the greedy cut. Then their blend, with few and with many sublayers emptied."""
+        starts = np.zeros((4, ZEROS.stop))
+        starts[:2, BLEND], starts[2, EMPTIED], starts[3, EMPTIED] = (UNIFORM, GREEDY), 0.2, 0.45
+        return starts
+
+    @cached_property
+    def _columns(self) -> tuple[Ints, Ints, Ints]:
+        """For each sublayer: its width, the columns in one of its units, and the weights in a column."""
+        rows = zip(self.model.sublayers, self.rankings, strict=True)
+        widths, units, weights = np.array(
+            [(s.width, r.unit if r else 1, s.column_weights) for s, r in rows]
+        ).T
+        return widths, units, weights
+
+    @cached_property
+    def _costs(self) -> Costs:
+        return Costs(self.model)
+
+    @cached_property
+    def _greedy(self) -> Array:
+        """The share that each sublayer keeps if the most important units stay, wherever they are."""
+        widths, units, weights = self._columns
+        ranked = sorted(
+            ((own, i) for i, ranking in enumerate(self.rankings) if ranking for own in ranking.importance),
+            reverse=True,
+        )
+        owners = np.array([i for _, i in ranked])
+        kept = owners[(units * weights)[owners].cumsum() <= self.weights]
+        return np.bincount(kept, minlength=len(widths)) * units / np.maximum(widths, 1)
 
     def _curve(self, knots: Array) -> Array:
-        """A value for each sublayer. A few dozen evaluations could not search those one by one."""
+        """A value for each sublayer. A few hundred evaluations could not search those one by one."""
         return np.interp(np.linspace(0, 1, len(self.rankings)), np.linspace(0, 1, len(knots)), knots)
 
+    def _shares(self, particle: Array) -> Array:
+        """How much each sublayer keeps, relative to the others."""
+        (widths, _, weights), attends = self._columns, self._costs.attends
+        blend = (particle[BLEND] - UNIFORM) / (GREEDY - UNIFORM)
+        shares = np.maximum((1 - blend) * self.weights / (widths @ weights) + blend * self._greedy, 1e-4)
+        curves = map(self._curve, particle[CURVES].reshape(2, -1))
+        shares *= np.exp(MAX_LOG_SCALE * np.where(attends, *curves))
+        order = np.argsort(self.harm or self._greedy, kind="stable")
+        for kind, emptied in zip((attends, ~attends), particle[EMPTIED], strict=True):
+            live = order[(kind & (widths > 0))[order]]
+            shares[live[: int(max(0, emptied) * (len(live) - 1))]] = 0
+        return shares
+
     def widths(self, particle: Array) -> list[int]:
-        """The most important units are kept until the weights run out, so every particle meets the rate."""
-        sublayers = self.model.sublayers
-        attention, feed_forward = map(self._curve, particle[: 2 * KNOTS].reshape(2, -1))
-        units = [
-            (
-                importance * np.exp(MAX_LOG_SCALE * (attention if sublayers[i].attends else feed_forward)[i]),
-                i,
-                ranking.unit,
-            )
-            for i, ranking in enumerate(self.rankings)
-            if ranking
-            for importance in ranking.importance
-        ]
-        units.sort(reverse=True)
+        """Sublayers grow in step with their shares until the time or the weights run out."""
+        (widths, units, weights), shares = self._columns, self._shares(particle)
+        counts = -(-widths // units) * (shares > 0)
+        owners = np.repeat(np.arange(len(counts)), counts)
+        due = np.concatenate([np.arange(count) + 0.5 for count in counts]) / (counts * shares)[owners]
+        queue = owners[np.argsort(due, kind="stable")].tolist()
         # With no head at all, the pooled token could not read the text.
-        head = next(n for n, (_, i, _) in enumerate(units) if sublayers[i].attends)
-        widths, remaining = [0] * len(sublayers), self.weights
-        for n, (_, i, unit) in enumerate([units.pop(head), *units]):
-            unit = min(unit, sublayers[i].width - widths[i])
-            if n == 0 or unit * sublayers[i].column_weights <= remaining:
-                widths[i] += unit
-                remaining -= unit * sublayers[i].column_weights
-        return widths
+        head = queue.pop(int(self._costs.attends[queue].argmax()))
+        kept, full = np.zeros_like(widths), set()
+        kept[head] = units[head]
+        for i in queue:
+            if i not in full:
+                before, kept[i] = kept[i], min(kept[i] + units[i], widths[i])
+                if kept @ weights > self.weights or self._costs(kept) > self.time:
+                    kept[i] = before
+                    full.add(i)
+        return list(map(int, kept))
 
     @torch.no_grad()
     def apply(self, particle: Array) -> Transformer:
         """A new model, narrowed, refitted and zeroed as the particle says."""
-        model, widths = self.model, self.widths(particle)
-        narrowed = list(map(_narrow, model.sublayers, self.rankings, widths))
-        offsets = np.concatenate([self._curve(ends) for ends in particle[2 * KNOTS :].reshape(2, -1)])
-        zero_by_particle([[*s.inner, s.outer] for s in narrowed], offsets, self.sparsity)
-        # A copy of everything but the embedding tables, which no version changes.
-        shared = {id(model.token_embeddings): model.token_embeddings, id(model.positions): model.positions}
-        return copy.deepcopy(model, {**shared, id(model.chain): nn.ModuleList(narrowed)})
-
-
-def _narrow(sublayer: Sublayer, ranking: Ranking | None, width: int) -> Sublayer:
-    if ranking is None or width == sublayer.width:
-        return copy.deepcopy(sublayer)
-    order, mean, factor, projected = (
-        torch.tensor(x, device=sublayer.outer.device)
-        for x in (ranking.order, ranking.mean, ranking.factor[:width, :width], ranking.projected[:width])
-    )
-    outer = torch.linalg.solve_triangular(factor.T, projected, upper=True).T
-    bias = sublayer.outer_bias + sublayer.outer @ mean[order.argsort()] - outer @ mean[:width]
-    kept, norm = order[:width], copy.deepcopy(sublayer.norm)
-    return Sublayer(sublayer.inner[:, kept], sublayer.inner_bias[:, kept], outer, bias, norm)
+        model = narrowed(self.model, self.rankings, self.widths(particle))
+        offsets = np.concatenate([self._curve(ends) for ends in particle[ZEROS].reshape(2, -1)])
+        zero_by_particle([[*s.inner, s.outer] for s in model.sublayers], offsets, self.sparsity)
+        return model

@@ -3,8 +3,10 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -20,13 +22,17 @@ def _threshold(magnitudes: Tensor, zeros: float, share: float) -> float:
     return float(magnitudes.kthvalue(wanted).values) if wanted > 0 else 0.0
 
 
+@lru_cache(maxsize=512)
+def _picks(size: int) -> Tensor:
+    return torch.randint(size, (SAMPLE,), generator=torch.Generator().manual_seed(0))
+
+
 @torch.no_grad()
 def zero_smallest(weight: Tensor, positive: float, negative: float) -> None:
     """Zero, in place, these shares (P1, P2) of the positive and negative weights nearest zero."""
     flat = weight.flatten()
     if len(flat) > SAMPLE:
-        picks = torch.randint(len(flat), (SAMPLE,), generator=torch.Generator().manual_seed(0))
-        flat = flat[picks]
+        flat = flat[_picks(len(flat))]
     zeros = int((flat == 0).sum())
     high, low = _threshold(flat[flat > 0], zeros, positive), _threshold(-flat[flat < 0], zeros, negative)
     weight.mul_((weight > high) | (weight < -low))
@@ -58,9 +64,9 @@ class Zeroing:
     sparsity: float
 
     @property
-    def dimensions(self) -> int:
-        """The length of a particle."""
-        return 2 * len(_matrices(self.model))
+    def starts(self) -> Array:
+        """Even shares."""
+        return np.zeros((1, 2 * len(_matrices(self.model))))
 
     def apply(self, particle: Array) -> Any:
         """A copy of the module, zeroed as the particle says."""
@@ -71,3 +77,8 @@ class Zeroing:
 
 def _matrices(module: nn.Module) -> list[Tensor]:
     return module.matrices if isinstance(module, GenericModel) else weight_matrices(module)
+
+
+def share_of_zeros(matrices: Sequence[Tensor]) -> float:
+    """Among all of their weights."""
+    return sum(int((matrix == 0).sum()) for matrix in matrices) / sum(matrix.numel() for matrix in matrices)

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
+from hedgerow.progress import plot
 from hedgerow.swarm.rules import Array, Constants, velocity
 
 RULES = 3
@@ -22,6 +24,7 @@ class SwarmConfig:
     spread: float = 1.0  # how far from the start the first particles lie
     constants: Constants = field(default_factory=Constants)
     seed: int = 0
+    final_segments: int = 0  # further ones that judge only the positions remembered, to unmask lucky ones
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,12 @@ class Step:
 Advance = Callable[[Sequence[Subpopulation], Step], Sequence[Subpopulation]]
 
 
-def _scatter(rule: int, start: Array, config: SwarmConfig, segment: int = 0) -> Subpopulation:
-    rng, shape = np.random.default_rng([config.seed, rule, segment, 0]), (config.particles, len(start))
-    position = np.clip(start + rng.uniform(-config.spread, config.spread, shape), -1, 1)
-    if rule == 0:
-        position[0] = start
+def _scatter(rule: int, starts: Array, config: SwarmConfig, segment: int = 0) -> Subpopulation:
+    """The starts are dealt out to the particles. The first to get one sits on it, and the rest near it."""
+    starts, numbers = np.atleast_2d(starts), rule + RULES * np.arange(config.particles)
+    rng, centres = np.random.default_rng([config.seed, rule, segment, 0]), starts[numbers % len(starts)]
+    offsets = rng.uniform(-config.spread, config.spread, shape := centres.shape)
+    position = np.clip(centres + offsets * (numbers >= len(starts))[:, None], -1, 1)
     memory = Evaluated(position, np.zeros(config.particles))
     return Subpopulation(rule, position, rng.uniform(-0.1, 0.1, shape) * config.spread, memory, memory)
 
@@ -118,13 +122,26 @@ def _extreme(memories: Sequence[Evaluated], pick: Callable[[Array], np.intp]) ->
     return np.concatenate([m.positions for m in memories])[index], float(losses[index])
 
 
-def minimise(advance_all: Advance, start: Array, config: SwarmConfig) -> tuple[Array, float]:
-    """The best position and its cumulative loss. One particle begins at `start`."""
-    groups: Sequence[Subpopulation] = [_scatter(rule, start, config) for rule in range(RULES)]
-    best, worst, lowest = start, start, np.inf
-    for segment in range(config.segments):
-        for iteration in range(-1, config.iterations):  # the step before the first takes in the segment
-            groups = advance_all(groups, Step(config, segment + 1, iteration, best, worst))
-            best, lowest = _extreme([group.best for group in groups], np.argmin)
-            worst, _ = _extreme([group.worst for group in groups], np.argmax)
+def evaluations(config: SwarmConfig) -> int:
+    """About how many times a search scores a position on a segment."""
+    moves = config.iterations * sum(range(config.segments + 1))
+    return RULES * config.particles * (moves + 2 * (config.segments + config.final_segments) - 1)
+
+
+def minimise(
+    advance_all: Advance, starts: Array, config: SwarmConfig, name: str = "swarm"
+) -> tuple[Array, float]:
+    """The best position and its cumulative loss. A particle begins at each of one or more `starts`."""
+    groups: Sequence[Subpopulation] = [_scatter(rule, starts, config) for rule in range(RULES)]
+    best, worst, lowest = groups[0].position[0], groups[0].position[0], np.inf
+    # The step before a segment's first iteration takes in the segment.
+    steps = [*product(range(1, config.segments + 1), range(-1, config.iterations))]
+    steps += [(config.segments + config.final_segments, -1)] * bool(config.final_segments)
+    for number, (segments, iteration) in enumerate(steps):
+        groups = advance_all(groups, Step(config, segments, iteration, best, worst))
+        best, lowest = _extreme([group.best for group in groups], np.argmin)
+        worst, _ = _extreme([group.worst for group in groups], np.argmax)
+        for group in groups:
+            run = f"{name}/subpopulation {group.rule + 1}"
+            plot(run, "swarm/best loss", number, float(group.best.losses.min() / segments))
     return best, lowest
