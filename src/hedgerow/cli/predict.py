@@ -1,17 +1,45 @@
 """`hedgerow predict`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from itertools import compress
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from hedgerow.config import require_seed
+from hedgerow.data.archive import find_archive
 from hedgerow.data.columns import texts_in_batches
 from hedgerow.data.writing import with_columns, write_tables
+from hedgerow.metrics import Bools, Floats
 from hedgerow.progress import track
-from hedgerow.runtime.classifier import load
+from hedgerow.runtime.bundle import Bundle, open_bundle
+from hedgerow.runtime.classifier import Classifier
+
+T = TypeVar("T")
+
+
+def _label_here(
+    bundle: Bundle, batches: Iterable[tuple[T, list[str]]], seed: int
+) -> Iterator[tuple[T, Bools, Floats]]:
+    classifier = Classifier(bundle)
+    for item, texts in batches:
+        verdicts = classifier.verdicts(texts, seed)
+        yield item, verdicts.holds, verdicts.scores
+
+
+def _with_verdicts(bundle: Bundle, table: pa.Table, holds: Bools, scores: Floats) -> pa.Table:
+    labels = bundle.labels
+    if bundle.manifest.multi_label:
+        prediction: object = [list(compress(labels, row)) for row in holds.tolist()]
+    else:
+        prediction = np.take(labels, holds.argmax(1))
+    columns = zip(labels, scores.astype(float).round(6).T, strict=True)
+    return with_columns(
+        table, {"prediction": prediction, **{f"score_{label}": own for label, own in columns}}
+    )
 
 
 def run(
@@ -22,23 +50,31 @@ def run(
     out: Path | None,
     json: bool,
     seed: int,
+    address: str | None,
 ) -> None:
-    """Write each row of the file with its prediction and its scores."""
+    """Write each row of a file, a folder or a glob with its prediction and its scores."""
     require_seed(seed)
-    classifier = load(bundle)
-    labels = classifier.labels
+    opened, archive = open_bundle(bundle), find_archive(file)
+    if archive:
+        batches = archive.batches(text_column, encoding)
+    else:
+        batches = (
+            ((Path(file), table), texts) for table, texts in texts_in_batches(file, text_column, encoding)
+        )
 
-    def tables() -> Iterator[pa.Table]:
-        batches = texts_in_batches(file, text_column, encoding)
-        for table, texts in track(batches, None, "rows", lambda batch: len(batch[1])):
-            verdicts = classifier.verdicts(texts, seed)
-            if classifier.bundle.manifest.multi_label:
-                lists = [list(compress(labels, row)) for row in verdicts.holds.tolist()]
-                prediction = pa.array(lists, pa.list_(pa.string()))
-            else:
-                prediction = np.take(labels, verdicts.holds.argmax(1))
-            scores = verdicts.scores.astype(float).round(6).T
-            new = {f"score_{label}": column for label, column in zip(labels, scores, strict=True)}
-            yield with_columns(table, {"prediction": prediction, **new})
+    def tables(stack: ExitStack) -> Iterator[tuple[Path, pa.Table]]:
+        label = _label_here
+        if address:
+            from hedgerow.cluster.labelling import label_on_cluster as label  # these import Ray
+            from hedgerow.cluster.session import session
 
-    write_tables(tables(), out, json, source=file)
+            stack.enter_context(session(address, logs=False))
+        answers = track(label(opened, batches, seed), None, "rows", lambda answer: len(answer[1]))
+        for (name, table), holds, scores in answers:
+            yield name, _with_verdicts(opened, table, holds, scores)
+
+    with ExitStack() as stack:
+        if archive:
+            archive.write(tables(stack), out, json)
+        else:
+            write_tables((table for _, table in tables(stack)), out, json, source=file)

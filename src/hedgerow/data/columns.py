@@ -1,7 +1,7 @@
 """Which column holds the texts, and which the labels. A choice is made only if it is the only one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import pyarrow as pa
 
@@ -142,7 +142,7 @@ def label_columns(
 
 
 def texts_in_batches(
-    source: Source, given: str | None, encoding: str | None = None
+    source: Source, given: str | None, encoding: str | None = None, tell: Callable[[str], None] = say
 ) -> Iterator[tuple[pa.Table, list[str]]]:
     """Each batch of a file, with its texts. `given` is the value of --text-column."""
     name = None
@@ -150,6 +150,6 @@ def texts_in_batches(
         if name is None:
             name = text_column(source, table, given)
             if table.num_columns > 1:
-                say(f'Texts are from "{printable(name)}".')
+                tell(f'Texts are from "{printable(name)}".')
         require_text(source, name, texts := strings(table, name))
         yield table, texts

@@ -18,10 +18,10 @@ from hedgerow.data.limits import MOST_CELLS
 from hedgerow.data.lists import label_key, read_lists
 from hedgerow.data.marks import NOT_RATED, are_shares, mark, marks_in
 from hedgerow.data.table import Source, read_table
+from hedgerow.decision import HOLDS_FROM
 from hedgerow.errors import UserError
 from hedgerow.progress import say
 
-HOLDS_FROM = 0.5  # the share of raters
 COUNTS_SHOWN = 10
 
 

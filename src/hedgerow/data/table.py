@@ -37,6 +37,10 @@ DAMAGE = (OSError, EOFError, UnicodeError, pa.ArrowException, zipfile.BadZipFile
 PARQUET_STEP = 64  # rows; a long text that Parquet stores once is copied into every row that has it
 
 
+class NoRows(UserError):
+    """A file that is empty, or has only a header."""
+
+
 def _decoded(column: pa.ChunkedArray, encoding: str) -> pa.Array | pa.ChunkedArray:
     if getattr(column.type, "value_type", column.type) not in BINARY or pa.types.is_nested(column.type):
         return column
@@ -112,7 +116,7 @@ def read_batches(
     except DAMAGE as error:
         raise UserError(f"cannot read {source}: {printable(first_line(error), 200)}.") from error
     if empty:
-        raise UserError(f"{'standard input' if source == '-' else source} has no rows.")
+        raise NoRows(f"{'standard input' if source == '-' else source} has no rows.")
 
 
 def read_table(source: Source, wanted: tuple[str, ...] = (), encoding: str | None = None) -> pa.Table:
