@@ -3,6 +3,8 @@
 from typing import Any
 
 import ray
+from ray.util.queue import Queue
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 # Ray puts an actor that asks for nothing at all on a random node, whichever one it was told to prefer.
 NO_CPU: dict[str, Any] = {"num_cpus": 0, "memory": 2**20}
@@ -18,6 +20,17 @@ def working_nodes() -> dict[str, tuple[int, int]]:
     }
 
 
-def largest_node() -> tuple[int, int]:
-    """What a stage of a build should ask for. An autoscaler answers one CPU by starting a node."""
-    return max(working_nodes().values(), default=(0, 1))
+def total_cpus() -> int:
+    """Of all the working nodes, and at least one."""
+    return max(1, sum(cpus for _, cpus in working_nodes().values()))
+
+
+def beside_driver() -> dict[str, Any]:
+    """The options of an actor that must live as long as this process's node does."""
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    return {**NO_CPU, "scheduling_strategy": here}
+
+
+def local_queue() -> Queue:
+    """One that any node can use, and that no other node's loss can empty."""
+    return Queue(actor_options=beside_driver())

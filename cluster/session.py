@@ -43,7 +43,7 @@ class Session:
     token: str | None = None
 
 
-def _embed(dashboard: bool, home: Path, mark: Mapping[str, str]) -> str | None:
+def _embed(dashboard: bool, logs: bool, home: Path, mark: Mapping[str, str]) -> str | None:
     # A Ray head asks cloud metadata services where it is, unless HOME has a cluster's config file.
     real_home = os.path.expanduser("~")
     home.mkdir(0o700)
@@ -55,13 +55,16 @@ def _embed(dashboard: bool, home: Path, mark: Mapping[str, str]) -> str | None:
             include_dashboard=dashboard,
             runtime_env={"env_vars": {"HOME": real_home}},
             logging_level=logging.ERROR,
+            log_to_driver=logs,
         )
     return context.dashboard_url or None
 
 
-def _join(address: str) -> str | None:
+def _join(address: str, logs: bool) -> str | None:
     try:
-        context = ray.init(address, runtime_env={"env_vars": ENVIRONMENT}, logging_level=logging.ERROR)
+        context = ray.init(
+            address, runtime_env={"env_vars": ENVIRONMENT}, logging_level=logging.ERROR, log_to_driver=logs
+        )
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         raise UserError(f"cannot join the Ray cluster at {address}: {first_line(error)}.") from error
     return context.dashboard_url or None
@@ -74,11 +77,13 @@ def session(
     environment: Mapping[str, str] | None = None,
     token: str | None = None,
     leftovers: Sequence[Path] = (),
+    logs: bool = True,
 ) -> Iterator[Session]:
     """Use the caller's Ray, join the named one, or run a private one on loopback until the block ends.
 
     With its `token`, the named one is another process's private Ray. `environment` is added to ours.
     However this process ends, a private Ray ends with it, and the folders in `leftovers` are removed.
+    Without `logs`, what workers print stays in Ray's own log files.
     """
     home = Path(tempfile.gettempdir(), f"hedgerow-home-{secrets.token_hex(8)}")
     with reaping([home, *leftovers]) as mark:
@@ -86,6 +91,7 @@ def session(
             yield Session()
             return
         address = address or os.environ.get("RAY_ADDRESS")
+        address = None if address == "local" else address  # Ray would start one with none of our guards
         token = token if address else secrets.token_hex(32)
         settings = {**ENVIRONMENT, **(environment or {})}
         if token:  # Serve's replicas listen on every interface whatever we ask, and only this guards them
@@ -96,7 +102,9 @@ def session(
             on_terminate = signal.getsignal(signal.SIGTERM)
             try:
                 started = (
-                    Session(_join(address)) if address else Session(_embed(dashboard, home, mark), token)
+                    Session(_join(address, logs))
+                    if address
+                    else Session(_embed(dashboard, logs, home, mark), token)
                 )
                 if callable(on_terminate) and threading.current_thread() is threading.main_thread():
                     signal.signal(signal.SIGTERM, on_terminate)  # Ray's own prints a stack trace

@@ -51,6 +51,7 @@ class Host:
             "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:1",
+            **network.environment,
         }
         mounts = f"mount --bind {self.disk} {self.home} && mount -t tmpfs none /dev/shm && echo up"
         self.keeper = _started(
@@ -112,7 +113,8 @@ class Host:
 
 
 class Network:
-    def __init__(self):
+    def __init__(self, **environment):
+        self.environment = environment
         self.folder = Path(tempfile.mkdtemp(prefix="hr", dir="/tmp"))  # short, as Ray's sockets need
         self.home, self.hosts, self.token = self.folder / "home", [], secrets.token_hex(32)
         self.home.mkdir()
@@ -123,15 +125,16 @@ class Network:
         self.hosts.append(Host(self, len(self.hosts) + 1))
         return self.hosts[-1]
 
-    def ray_node(self, cpus, dashboard=False):
-        """The first is the head."""
+    def ray_node(self, cpus, dashboard=False, core=None, store=2**29):
+        """The first is the head. With `core`, it is pinned to that one."""
         host = self.host()
         host.environment |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": self.token}
         (host.disk / "ray_bootstrap_config.yaml").write_text("{}")  # or it would ask which cloud it is on
         head = f"--head --include-dashboard={dashboard}"
         role = head if host is self.hosts[0] else f"--address={self.hosts[0].address}:6379"
-        size = f"--num-cpus={cpus} --object-store-memory={2**29}"
-        host.run(f"ray start {role} --node-ip-address={host.address} {size}")
+        size = f"--num-cpus={cpus} --object-store-memory={store}"
+        pinned = "" if core is None else f"taskset -c {core} "
+        host.run(f"{pinned}ray start {role} --node-ip-address={host.address} {size}")
         return host
 
     def close(self):

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import psutil
 import pytest
 from conftest import HEDGEROW, reviews, run, save_base, write_csv
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams import metadata
 
 import hedgerow
 from hedgerow.cluster import workspace
@@ -61,11 +63,64 @@ def test_a_full_disk_gets_one_sentence_and_leaves_no_half_checkpoint(tmp_path):
         assert not work.has("rung") and not draft.exists()
 
 
-def test_trials_report_to_tensorboard(bundle):
-    tags = set()
-    for events in bundle.with_name("bundle.work").glob("tune/*/*/events.*"):
-        tags |= set(EventAccumulator(str(events)).Reload().Tags()["scalars"])
-    assert {"ray/tune/macro_f1", "ray/tune/latency_ms", "ray/tune/size_mb"} <= tags
+def curves(bundle):
+    """By run and by tag, how many points TensorBoard has."""
+    logs, found = bundle.with_suffix(".work") / "tune", {}
+    for folder in {events.parent for events in logs.rglob("events.*")}:
+        run = EventAccumulator(str(folder)).Reload()
+        found[str(folder.relative_to(logs))] = {tag: len(run.Scalars(tag)) for tag in run.Tags()["scalars"]}
+    return found
+
+
+def hyperparameters(bundle):
+    """Each trial's, as TensorBoard's own plugin reads them."""
+    found = []
+    for folder in bundle.with_suffix(".work").glob("tune/trials/rate*"):
+        content = EventAccumulator(str(folder)).Reload().PluginTagToContent("hparams")
+        started = metadata.parse_session_start_info_plugin_data(content[metadata.SESSION_START_INFO_TAG])
+        found.append({name: value.number_value for name, value in started.hparams.items()})
+    return found
+
+
+def test_tensorboard_has_the_training_curves_the_swarms_and_the_trials(bundle, manifest):
+    runs = curves(bundle)
+    assert runs["dense model"]["training/loss"] > 40 and runs["65% cut"]["training/loss"] > 5
+    assert all(runs[f"65% cut/subpopulation {n}"]["swarm/best loss"] > 1 for n in (1, 2, 3))
+    trials = [tags for run, tags in runs.items() if run.startswith("trials/")]
+    wanted = {"training/loss", "ray/tune/macro_f1", "ray/tune/latency_ms", "ray/tune/size_mb"}
+    assert trials and all(wanted <= set(tags) and "ray/tune/rate" not in tags for tags in trials)
+    points = hyperparameters(bundle)
+    assert sorted(point["rate"] for point in points) == sorted(trial.rate for trial in manifest.sweep)
+    assert all(point["sparsity"] == 20 and point["learning_rate"] > 0 for point in points)
+
+
+def test_progress_names_each_stage_with_the_time_left_and_has_no_prefixes(built):
+    said = built[1].stderr
+    stages = set(
+        re.findall(r"^  ([\w% ]+)(?:, step .*)?: about \d+ (?:s|min) left in all$", said, re.MULTILINE)
+    )
+    assert {"Dense model", "50% cut", "Trials"} <= stages and "pid=" not in said
+
+
+@pytest.mark.slow
+def test_a_wider_sweep_tries_every_point_and_ships_the_best_of_each_partition(bundle, base, data, tmp_path):
+    shutil.copytree(
+        bundle.with_suffix(".work"), tmp_path / "wide.work", ignore=shutil.ignore_patterns("tune")
+    )
+    options = {"rates": [50, 65], "sweep_sparsities": [20, 60], "sweep_learning_rates": [1e-4, 1e-2]}
+    manifest = hedgerow.build(data, tmp_path / "wide", base=base, flag="bad", **options).manifest
+    points = {tuple(point[key] for key in sorted(point)) for point in hyperparameters(tmp_path / "wide")}
+    rungs = [(1, 50), (2, 50), (3, 65)]
+    assert points == {(lr, *rung, zeros) for lr in (1e-4, 1e-2) for rung in rungs for zeros in (20, 60)}
+    assert sorted(round(trial.zeros, 1) for trial in manifest.sweep) == [0.2] * 6 + [0.6] * 6
+    assert [version.rate for version in manifest.versions] == [50, 50, 65] and manifest.together.drop < 2
+
+
+@pytest.mark.slow
+def test_too_few_minutes_are_refused_with_the_least_before_any_training(base, data, tmp_path):
+    with pytest.raises(hedgerow.UserError, match=r"--minutes 0.01 is too little: .* at least \d"):
+        hedgerow.build(data, tmp_path / "out", base=base, minutes=0.01)
+    assert not list(tmp_path.iterdir())
 
 
 def follow(process, until):
@@ -134,6 +189,9 @@ def test_a_plain_build_has_no_defence_and_keeps_a_classifiers_label_names(data, 
         (reviews(50), {"flag": "spam"}, "--flag names a label"),
         (reviews(50), {"base": "/no/such/model"}, "cannot load the model"),
         (reviews(50), {"rates": [30, 100]}, "from 0 to 95"),
+        (reviews(50), {"sweep_sparsities": [20, 99]}, "from 0 to 90"),
+        (reviews(50), {"sweep_learning_rates": [float("nan")]}, "--sweep-learning-rates takes"),
+        (reviews(50), {"rates": [30], "sweep_rates": [50]}, "only one of --rates and --sweep-rates"),
     ],
 )
 def test_a_mistake_gets_one_sentence_and_writes_nothing(tmp_path, base, rows, options, message):

@@ -11,8 +11,10 @@ from pathlib import Path
 
 import hosts
 import kubernetes_validate
+import pandas
 import pytest
 import yaml
+from conftest import reviews, write_csv
 from hosts import wait_until
 from ray.autoscaler._private.util import prepare_config, validate_config
 from ray.serve.schema import ServeDeploySchema
@@ -28,7 +30,7 @@ reply = httpx.post("http://127.0.0.1:8000/predict", json={"inputs": "a t3rrible 
 print(reply.headers["x-hedgerow-bundle"], reply.json()[0]["label"])'"""
 SWARM = """
 import pickle, numpy as np, psutil, ray, torch
-from hedgerow.actors.subpopulation import on_actors, start_hosts
+from hedgerow.actors.subpopulation import on_actors, swarm_hosts
 from hedgerow.cluster.session import session
 from hedgerow.swarm.search import SwarmConfig, in_process, minimise
 
@@ -38,8 +40,7 @@ ballast, config, sent = np.ones(2**21), SwarmConfig(3, 4, 2), []
 def loss(particle, segments):
     return fitness(particle, segments) * ballast[0]
 
-with session("auto"):
-    actors = start_hosts(3)
+with session("auto"), swarm_hosts(3) as actors:
     def received(_):
         return (ray.util.get_node_ip_address(), psutil.net_io_counters(pernic=True)["eth0"].bytes_recv)
     counters = lambda: dict(ray.get([actor.__ray_call__.remote(received) for actor in actors]))
@@ -96,21 +97,55 @@ def test_the_cluster_files_fit_their_schemas():
 
 
 @pytest.mark.slow
-def test_a_worker_that_cannot_see_the_drivers_disk_does_the_whole_build(network, give_data):
-    head, worker = network.ray_node(cpus=0), network.ray_node(cpus=1)
+def test_workers_that_cannot_see_the_drivers_disk_train_together_and_outlive_one_of_them(network, give_data):
+    head, lost, kept = (network.ray_node(cpus) for cpus in (0, 1, 1))
     give_data(head)
-    worker.run("test ! -e data")
-    said = head.run(f"hedgerow {BUILD} --rates 30 --address {head.address}:6379")
-    assert "Trial at 30%" in said and labels_well(head)
+    kept.run("test ! -e data")
+    with (head.disk / "said").open("w") as said:
+        command = f"exec hedgerow {BUILD} --rates 30,50 --address {head.address}:6379"
+        driver = head.start(command, stdout=said, stderr=said)
+    wait_until(lambda: list(head.disk.glob("bundle.work/rung-" + "?" * 16)) or driver.poll() is not None)
+    saved = {path: path.stat().st_mtime_ns for path in head.disk.glob("bundle.work/*-" + "?" * 16 + "/*")}
+    lost.kill()
+    status, said = driver.wait(300), (head.disk / "said").read_text()
+    assert status == 0 and "2 train each model" in said and "A worker was lost" in said, said
+    assert saved == {path: path.stat().st_mtime_ns for path in saved}
+    assert "Trial at 50%" in said and "pid=" not in said and labels_well(head)
+
+
+@pytest.mark.slow
+def test_an_archive_gets_the_answers_of_one_process_though_a_node_is_lost(network, bundle):
+    head, lost, _ = (network.ray_node(cpus) for cpus in (0, 1, 1))
+    shutil.copytree(bundle, head.disk / "bundle")
+    (head.disk / "archive/old").mkdir(parents=True)
+    for seed, name in enumerate(["a.csv", "b.csv", "old/c.csv"]):
+        write_csv(head.disk / "archive" / name, reviews(12_000, seed=seed))
+    driver = head.start("exec hedgerow predict bundle archive --out there.csv --address auto")
+    wait_until(lambda: lost.processes("ray::MapBatches") or driver.poll() is not None)
+    assert driver.poll() is None
+    lost.kill()
+    assert driver.wait(300) == 0
+    head.run("hedgerow predict bundle 'archive/**/*.csv' --out here.csv")
+    here, there = (pandas.read_csv(head.disk / name) for name in ("here.csv", "there.csv"))
+    assert len(there) == 36_000 and (there.prediction == there.label).mean() > 0.95
+    pandas.testing.assert_frame_equal(here, there, atol=2e-6)
+
+
+@pytest.mark.cluster
+def test_a_node_that_the_workers_leave_idle_runs_trials_while_later_rungs_are_cut(network, give_data):
+    head, _ = network.ray_node(cpus=2), network.ray_node(cpus=1)
+    give_data(head)
+    head.run(f"hedgerow {BUILD} --address auto")
+    # The sweep itself has no use for the lowest rung of so easy a task.
+    assert labels_well(head) and any(head.disk.glob("bundle.work/tune/trials/rate50-*"))
 
 
 @pytest.mark.cluster
 def test_the_swarm_spreads_over_the_nodes_and_gives_the_same_result(network, teacher):
-
     head, *_ = (network.ray_node(cpus=1) for _ in range(4))
     plan = Round(50, teacher.model.block_weights // 2, 0.2, SwarmConfig(), 0)
     choices, fitness = prepare_search(teacher.model, teacher.data, plan)
-    (head.disk / "fitness").write_bytes(pickle.dumps((choices.dimensions, fitness)))
+    (head.disk / "fitness").write_bytes(pickle.dumps((choices.starts.shape[1], fitness)))
     (head.disk / "swarm.py").write_text(SWARM)
     head.run("python swarm.py")
     here, there, nodes, (_, *later), fetched = pickle.loads((head.disk / "result").read_bytes())
@@ -136,7 +171,7 @@ def test_a_build_outlives_an_actor_a_node_and_its_driver(network, give_data):
 
     wait_until(lambda: small.processes("SubpopulationHost."))[0].kill()
     wait_until(lambda: rungs() == 1)
-    large.kill()  # the only node that the stage under way fits
+    large.kill()
     wait_until(lambda: rungs() == 2, 300)
     driver.children()[0].kill()
     driver.wait(60)

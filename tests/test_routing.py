@@ -78,7 +78,7 @@ CHECK = QualityCheck(SingleLabel(), 1.0 * TRUTH, 4.0 * TRUTH, max_drop=1)
 
 def candidate(rate, part, verdicts=TRUTH):
     exported = Exported(b"", "int8", np.repeat(4.0 * verdicts[:, None], 2, 1), 0, 100 - rate)
-    return Candidate(Trial(rate, part, 0), exported, verdicts, [1], 0, None)
+    return Candidate(Trial(rate, part, 0), exported, verdicts, [], rate / 100, None)
 
 
 def chosen(candidates):

@@ -12,8 +12,6 @@ from hedgerow.runtime.routing import Routing, Verdicts, safe_margin
 from hedgerow.training.judging import QualityCheck
 from hedgerow.tune.trial import Candidate
 
-FIXED_COST = 0.15  # what a version costs with no weights left, against what the dense weights cost
-
 
 @dataclass(frozen=True)
 class Choice:
@@ -26,7 +24,7 @@ class Choice:
     @property
     def cost(self) -> float:
         """The time for a text. It is modelled, since timings would make the choice differ between runs."""
-        one = np.mean([FIXED_COST + 1 - version.trial.rate / 100 for version in self.versions])
+        one = np.mean([version.cost for version in self.versions])
         return float(one * (1 + (len(self.versions) - 1) * self.verdicts.close.mean()))
 
 

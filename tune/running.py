@@ -1,7 +1,7 @@
 """Running a wave of trials under Ray Tune."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,24 +9,20 @@ from typing import Any
 import ray
 import torch
 from ray import tune
-from ray.exceptions import RayTaskError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from ray.tune.search import BasicVariantGenerator
 
 from hedgerow.cluster.environment import environment
-from hedgerow.cluster.nodes import largest_node, working_nodes
-from hedgerow.cluster.workspace import Workspace, fingerprint
-from hedgerow.errors import UserError
-from hedgerow.metrics import Bools, Floats
-from hedgerow.progress import say
+from hedgerow.cluster.failures import unwrapped
+from hedgerow.cluster.nodes import beside_driver, total_cpus, working_nodes
+from hedgerow.cluster.workspace import Workspace
+from hedgerow.progress import Watcher, say, watched
 from hedgerow.training.judging import QualityCheck
 from hedgerow.training.storage import to_files
-from hedgerow.tune.trial import Trial, run_trial
+from hedgerow.tune.trial import TRIALS, Trial, run_trial
 
-TUNE_STATE = (
-    "*.pkl",
-    "experiment_state-*",
-    "basic-variant-state-*",
-)  # pickles, for a restore that we never ask for
+LOGS = "tune"  # the part of the work folder that TensorBoard reads
+# Pickles, for a restore that we never ask for.
+TUNE_STATE = ("*.pkl", "experiment_state-*", "basic-variant-state-*")
 TUNE_ENVIRONMENT = {
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
@@ -42,86 +38,92 @@ def _unless_exiting(unraisable: Any) -> None:
 
 @dataclass(frozen=True)
 class Shared:
-    """What all the trials of a wave have in common."""
+    """What all the trials of a build have in common."""
 
-    data: ray.ObjectRef
+    data: ray.ObjectRef  # the teacher's, which each node then fetches only once
     probes: list[str]
     check: QualityCheck
-    may_stop: bool
+    watcher: Watcher
 
 
-def _trainable(config: dict[str, Any], jobs: Mapping[str, Any], shared: Shared, work: Any) -> None:
+@dataclass(frozen=True)
+class Job:
+    """A trial, the model that it starts from, and the name of its checkpoint."""
+
+    trial: Trial
+    model: ray.ObjectRef
+    name: str
+
+
+def _job_at(config: dict[str, Any], jobs: Sequence[Job]) -> Job:
+    return next(job for job in jobs if job.trial.point == config)
+
+
+def _trainable(config: dict[str, Any], jobs: list[Job], shared: Shared, seconds: float, work: Any) -> None:
     sys.unraisablehook = _unless_exiting
     torch.set_num_threads(int(tune.get_context().get_trial_resources().required_resources["CPU"]))
-    check, (trial, model) = shared.check, jobs[config["name"]]
-
-    def report(verdicts: Bools, **more: float) -> None:
-        tune.report(
-            {"rate": trial.rate, "macro_f1": check.macro_f1(verdicts), "drop": check.drop(verdicts), **more}
-        )
-
-    def go_on(logits: Floats) -> bool:
-        # A trial is judged against the dense model. Against each other, high rates would always lose.
-        verdicts = check.verdicts(logits)
-        report(verdicts, stopped=(stop := shared.may_stop and check.hopeless(verdicts)))
-        return not stop
-
-    candidate = run_trial(ray.get(model), ray.get(shared.data), shared.probes, trial, go_on)
-    ray.get(work.save.remote(config["name"], to_files(candidate)))
+    job, check = _job_at(config, jobs), shared.check
+    with watched(lambda point: point.run == job.trial.run and shared.watcher(point)):
+        candidate = run_trial(ray.get(job.model), ray.get(shared.data), shared.probes, job.trial, seconds)
+    ray.get(work.save.remote(job.name, to_files(candidate)))
     if candidate:
-        exported = candidate.exported
-        report(candidate.verdicts, latency_ms=1000 * exported.seconds, size_mb=len(exported.file) / 1e6)
+        verdicts, exported = candidate.verdicts, candidate.exported
+        figures = {"macro_f1": check.macro_f1(verdicts), "drop": check.drop(verdicts)}
+        tune.report(figures | {"latency_ms": 1000 * exported.seconds, "size_mb": len(exported.file) / 1e6})
 
 
 class _Narrator(tune.Callback):
-    def on_trial_result(
-        self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any
-    ) -> None:
-        line = f"Trial at {result['rate']}%: macro F1 {result['macro_f1']:.3f}"
-        if "size_mb" in result:
-            say(f"{line}, {result['latency_ms']:.2f} ms a text, {result['size_mb']:.1f} MB.")
-        elif result["stopped"]:
-            say(f"{line}, too far below the dense model: stopped early.")
+    def __init__(self, varied: bool) -> None:
+        self.line = "Trial at {rate}%" + ", {sparsity}% zeros and learning rate {learning_rate:g}" * varied
+        self.line += ": macro F1 {macro_f1:.3f}, {latency_ms:.2f} ms a text, {size_mb:.1f} MB."
+
+    def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        trial.evaluated_params = (
+            trial.config
+        )  # TensorBoard's hyperparameters, which Tune omits for given points
+
+    def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: Any, **info: Any) -> None:
+        if "macro_f1" in result:
+            say(self.line.format_map(trial.config | result))
 
 
-def run_on_tune(jobs: Mapping[str, tuple[Trial, ray.ObjectRef]], shared: Shared, folder: Path) -> None:
-    """Each job is a trial and its model. Its result is stored in `folder` under the job's name.
+def run_on_tune(jobs: Sequence[Job], shared: Shared, folder: Path, cpus: int, seconds: float) -> None:
+    """Run the jobs on this many CPUs, with `seconds` of training for all of them together.
 
     Trials hand their results to an actor on the driver's node, so no shared disk is needed.
     """
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    work = ray.remote(Workspace).options(num_cpus=0, scheduling_strategy=here).remote(folder)
-    trainable = tune.with_parameters(_trainable, jobs=jobs, shared=shared, work=work)
-    trials = {name: trial for name, (trial, _) in jobs.items()}
-    (gpus, _), cpus = largest_node(), [cpus for _, cpus in working_nodes().values()]
+    work = ray.remote(Workspace).options(**beside_driver()).remote(folder)
+    nodes, points = working_nodes().values(), [job.trial.point for job in jobs]
     # A trial that fits the smallest node can start again on any other.
-    each = min([sum(cpus) // len(trials), *cpus])
-    resources = {"cpu": max(1, each), "gpu": gpus / 2}
+    each = max(1, min([min(cpus, total_cpus()) // len(jobs), *(size for _, size in nodes)]))
+    turns = -(-len(jobs) // max(1, cpus // each))
+    trainable = tune.with_parameters(_trainable, jobs=jobs, shared=shared, seconds=seconds / turns, work=work)
+    space = {name: sorted({point[name] for point in points}) for name in points[0]}
 
     def title(trial: Any) -> str:
-        own = trials[trial.config["name"]]
-        return f"rate{own.rate}-part{(own.part or 0) + 1}-{trial.trial_id}"
+        return _job_at(trial.config, jobs).trial.title
 
     with environment(**TUNE_ENVIRONMENT):
         results = tune.Tuner(
-            tune.with_resources(trainable, resources),
-            param_space={"name": tune.grid_search(list(trials))},
+            tune.with_resources(trainable, {"cpu": each, "gpu": max(nodes, default=(0, 0))[0] / 2}),
+            param_space={name: tune.choice(values) for name, values in space.items()},
             tune_config=tune.TuneConfig(
-                reuse_actors=True, trial_name_creator=title, trial_dirname_creator=title
+                search_alg=BasicVariantGenerator(points_to_evaluate=points),
+                num_samples=len(points),
+                reuse_actors=True,
+                trial_name_creator=title,
+                trial_dirname_creator=title,
             ),
             run_config=tune.RunConfig(
-                name=fingerprint(trials),
-                storage_path=str(folder / "tune"),
+                name=TRIALS,
+                storage_path=str(folder / LOGS),
                 verbose=0,
-                callbacks=[_Narrator()],
+                callbacks=[_Narrator(len(points) > len({(p["rate"], p["partition"]) for p in points}))],
                 failure_config=tune.FailureConfig(max_failures=2),
             ),
         ).fit()
     for pattern in TUNE_STATE:
-        for path in (folder / "tune").rglob(pattern):
+        for path in (folder / LOGS).rglob(pattern):
             path.unlink()
     if results.errors:
-        error: BaseException = results.errors[0]
-        while isinstance(error, UserError) and isinstance(error, RayTaskError):  # such as a full disk
-            error = error.cause
-        raise error
+        raise unwrapped(results.errors[0])

@@ -1,14 +1,16 @@
 """Everything that a build can be told, validated once at the top. Each package takes its own part."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hedgerow.errors import UserError
 
 DEFAULT_BASE = "intfloat/e5-small-v2"
-LADDER = (30, 50, 65, 75, 80, 85, 90)
+LADDER = (50, 65, 75, 85, 90)
+GENTLE_RATE = 30  # cut only for a task that the ladder's first three rungs do not suit
 VERSIONS = 3
-SPARSITY = 0.2  # P1 and P2: the share of the weights left after a cut that is zeroed
+SPARSITY = 20  # P1 and P2: the percentage of the weights left after a cut that is zeroed
 API_KEY = "HEDGEROW_API_KEY"  # the environment variable that holds it
 POLICIES = ("settle", "random", "vote")
 
@@ -46,12 +48,31 @@ class CompressionConfig:
 
     rates: tuple[int, ...] | None = None  # percentages; none climbs the ladder and chooses
     max_drop: float = 1.0  # points of macro F1
+    # The sweep's search space. Each that is none has its default.
+    sweep_rates: tuple[int, ...] | None = None
+    sweep_sparsities: tuple[int, ...] | None = None  # percentages too
+    sweep_learning_rates: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.rates is not None:
             require(1 <= len(self.rates) <= VERSIONS, "--rates takes one to three rates, such as 30,50,65.")
             require(all(0 <= r <= 95 for r in self.rates), "each of --rates is a percentage from 0 to 95.")
         require(0 <= self.max_drop <= 100, "--max-drop is in points, from 0 to 100.")
+        require(not (self.rates and self.sweep_rates), "choose only one of --rates and --sweep-rates.")
+        for option, values, low, high in (
+            ("rates", self.sweep_rates, 1, 95),
+            ("sparsities", self.sweep_sparsities, 0, 90),
+            ("learning-rates", self.sweep_learning_rates, 1e-7, 0.01),
+        ):
+            require(
+                values is None or (bool(values) and all(low <= value <= high for value in values)),
+                f"--sweep-{option} takes one or more numbers from {low:g} to {high:g}.",
+            )
+
+    @property
+    def widened(self) -> bool:
+        """Whether the user has set any part of the search space."""
+        return bool(self.sweep_rates or self.sweep_sparsities or self.sweep_learning_rates)
 
 
 @dataclass(frozen=True)
@@ -67,11 +88,15 @@ class BuildConfig:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        require(self.minutes is None or self.minutes > 0, "--minutes must be above 0.")
+        require(self.minutes is None or 0 < self.minutes < math.inf, "--minutes must be above 0.")
         require_seed(self.seed)
         require(
             self.plain + self.hot_fix + bool(self.compression.rates) <= 1,
             "choose only one of --plain, --hot-fix and --rates.",
+        )
+        require(
+            not (self.compression.widened and (self.plain or self.hot_fix)),
+            "--plain and --hot-fix cut nothing, so they take no --sweep option.",
         )
 
 

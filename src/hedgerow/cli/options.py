@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import NoReturn
 
-from hedgerow.config import API_KEY, DEFAULT_BASE, AuditConfig, CompressionConfig
+from hedgerow.config import API_KEY, DEFAULT_BASE, LADDER, SPARSITY, AuditConfig, CompressionConfig
 from hedgerow.errors import UserError
 
 
@@ -16,6 +16,11 @@ class _Parser(argparse.ArgumentParser):
 def percentages(text: str) -> list[int]:
     """Such as `30,50%`."""
     return [int(part.strip().removesuffix("%")) for part in text.split(",")]
+
+
+def numbers(text: str) -> list[float]:
+    """Such as `5e-5,1e-4`."""
+    return list(map(float, text.split(",")))
 
 
 def command_line() -> argparse.ArgumentParser:
@@ -48,11 +53,12 @@ def command_line() -> argparse.ArgumentParser:
                 "--label-column", metavar="C", help="likewise; a,b,c where each label is a column"
             )
         if "file" in positionals:
+            folder = ", or a folder for many" * (name == "predict")
             own.add_argument(
                 "--out",
                 type=Path,
                 metavar="PATH",
-                help="a .csv, .jsonl or .parquet file (default: CSV on stdout)",
+                help=f"a .csv, .jsonl or .parquet file{folder} (default: CSV on stdout)",
             )
         if name in ("build", "predict", "evaluate", "audit"):
             own.add_argument("--seed", type=int, default=0, metavar="N")
@@ -87,8 +93,26 @@ def command_line() -> argparse.ArgumentParser:
         metavar="POINTS",
         help="macro F1 that cutting may cost (default: %(default)g)",
     )
+    build.add_argument(
+        "--sweep-rates",
+        type=percentages,
+        metavar="A,B",
+        help=f"percentages to cut that the sweep chooses among (default: {','.join(map(str, LADDER))})",
+    )
+    build.add_argument(
+        "--sweep-sparsities",
+        type=percentages,
+        metavar="A,B",
+        help=f"percentages of the remaining weights to zero, each tried at each rate (default: {SPARSITY})",
+    )
+    build.add_argument(
+        "--sweep-learning-rates",
+        type=numbers,
+        metavar="A,B",
+        help="the trials' learning rates, likewise (default: 0.02 over the base's hidden size)",
+    )
     build.add_argument("--validation", metavar="FILE", help="your own validation split")
-    build.add_argument("--minutes", type=float, metavar="N", help="train less, to finish in about this time")
+    build.add_argument("--minutes", type=float, metavar="N", help="train less, to finish in this time")
     build.add_argument("--plain", action="store_true", help="only fine-tune, with no defence, for comparison")
     build.add_argument(
         "--hot-fix",
@@ -102,7 +126,12 @@ def command_line() -> argparse.ArgumentParser:
         help="teach this bundle the rows of DATA, replaying its old ones",
     )
 
-    command("predict", "label each text of a file", "bundle", "file")
+    predict = command("predict", "label each text of a file, a folder or a quoted glob", "bundle", "file")
+    predict.add_argument(
+        "--address",
+        metavar="RAY",
+        help="share the work out on this Ray cluster (default: this process alone)",
+    )
     evaluate = command("evaluate", "accuracy and F1, per class and per version", "bundle", "data")
     evaluate.add_argument(
         "--false-positive-rate",

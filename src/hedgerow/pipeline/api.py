@@ -3,11 +3,18 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from hedgerow.config import DEFAULT_BASE, BuildConfig, CompressionConfig, DataConfig, names, require
 from hedgerow.progress import duration, say
 from hedgerow.runtime.bundle import Bundle, open_bundle
 from hedgerow.runtime.saving import check_replaceable
+
+T = TypeVar("T")
+
+
+def _tuple(values: Sequence[T] | None) -> tuple[T, ...] | None:
+    return None if values is None else tuple(values)
 
 
 def build(
@@ -17,6 +24,9 @@ def build(
     base: str | Path = DEFAULT_BASE,
     rates: Sequence[int] | None = None,
     max_drop: float = CompressionConfig.max_drop,
+    sweep_rates: Sequence[int] | None = None,
+    sweep_sparsities: Sequence[int] | None = None,
+    sweep_learning_rates: Sequence[float] | None = None,
     text_column: str | None = None,
     label_column: str | Sequence[str] | None = None,
     encoding: str | None = None,
@@ -37,6 +47,9 @@ def build(
         base: The pretrained model to start from: a hub name or a folder.
         rates: One to three percentages to cut. By default, as much as `max_drop` allows.
         max_drop: The points of macro F1 that the bundle may lose against its dense model.
+        sweep_rates: The percentages to cut that the sweep chooses among.
+        sweep_sparsities: The percentages of the remaining weights to zero, each tried at each rate.
+        sweep_learning_rates: The trials' learning rates, each tried at each rate and sparsity.
         text_column: Needed only where more than one column could hold the texts.
         label_column: Likewise for the labels. Name several where each label is a column.
         encoding: That of a text file which is not UTF-8, UTF-16 or Windows-1252.
@@ -45,7 +58,7 @@ def build(
         plain: Only fine-tune, with no defence and no cut, for comparison.
         hot_fix: Keep an already fine-tuned `base` frozen, and only add UMPS and the heads.
         from_bundle: Teach this bundle the rows of `data`. It keeps its own options.
-        minutes: Train less, to finish in about this time.
+        minutes: Train less, to finish in this time. If that cannot be done, the error gives the least.
         address: A Ray cluster to join. By default a private one runs on loopback.
         seed: Fixes the split, the training and the swarm.
 
@@ -66,7 +79,9 @@ def build(
     columns = DataConfig(
         text_column, label_column, names(flag), None if validation is None else str(validation), encoding
     )
-    compression = CompressionConfig(None if rates is None else tuple(rates), max_drop)
+    compression = CompressionConfig(
+        _tuple(rates), max_drop, _tuple(sweep_rates), _tuple(sweep_sparsities), _tuple(sweep_learning_rates)
+    )
     config = BuildConfig(str(base), columns, compression, plain, hot_fix, minutes, seed)
     only_columns = config == BuildConfig(data=DataConfig(text_column, label_column, encoding=encoding))
     require(
@@ -78,7 +93,7 @@ def build(
     from hedgerow.pipeline import building, updating  # these take seconds, so mistakes are refused first
 
     if from_bundle is None:
-        building.build(data, folder, config, address)
+        building.build(data, folder, config, address, start)
     else:
         updating.update(data, folder, Path(from_bundle), columns, address)
     say(f"Built {out} in {duration(time.monotonic() - start)}.")

@@ -13,14 +13,19 @@ FEWEST_DENSE_STEPS, FEWEST_CLEAN_STEPS = 45, 40  # with fewer, no budget buys a 
 TAUGHT_TEXTS = 4500  # enough that no rung sees a text twice
 FINISHING_SHARE = 0.45
 PARTICLES = 3  # in each subpopulation
+ITERATIONS, MOST_ITERATIONS, SPREAD = 8, 10, 0.3
 
 
 @dataclass(frozen=True)
 class TrainingBudget:
-    """An `effort` of 1 suits `REFERENCE_ROWS` rows."""
+    """An `effort` of 1 suits `REFERENCE_ROWS` rows.
+
+    `share` is how much of it `--minutes` is expected to afford. That sizes all but the steps of training,
+    which the clock cuts short.
+    """
 
     effort: float
-    seconds: float = 0.0  # the estimate
+    share: float = 1.0
 
     @classmethod
     def for_rows(cls, rows: int) -> "TrainingBudget":
@@ -35,12 +40,12 @@ class TrainingBudget:
     @property
     def clean_steps(self) -> int:
         """How many of those come before the adversary starts."""
-        return max(FEWEST_CLEAN_STEPS, round(CLEAN_SHARE * self.dense_steps))
+        return max(FEWEST_CLEAN_STEPS, round(CLEAN_SHARE * self.share * self.dense_steps))
 
     @property
     def taught_texts(self) -> int:
         """How many real texts the teacher labels for its students."""
-        return max(600, round(TAUGHT_TEXTS * self.effort))
+        return max(600, round(TAUGHT_TEXTS * self.share * self.effort))
 
     def rung_steps(self, rate: int) -> int:
         """Of retraining after a cut to this rate."""
@@ -50,9 +55,10 @@ class TrainingBudget:
         """Of a trial at this rate."""
         return max(2, round(FINISHING_SHARE * self.rung_steps(rate)))
 
-    def swarm(self, rate: int, seed: int) -> SwarmConfig:
-        """Low rates are the dearest to search, and leave the least to choose."""
-        iterations = int(np.clip(round(self.effort * rate / 25), 1, 8))
-        return SwarmConfig(
-            PARTICLES, iterations, segments=1 if self.effort < 0.5 else 2, spread=0.25, seed=seed
-        )
+    def swarm(self, seed: int) -> SwarmConfig:
+        """The search for one cut."""
+        effort = self.share * self.effort
+        iterations = int(np.clip(ITERATIONS * effort, 1, MOST_ITERATIONS))
+        segments = 1 + (effort >= 0.5)
+        final_segments = segments * (iterations > 1)
+        return SwarmConfig(PARTICLES, iterations, segments, SPREAD, seed=seed, final_segments=final_segments)

@@ -1,19 +1,24 @@
 """`build`: a new bundle from a file and a base model."""
 
+import math
+import time
+from functools import partial
 from pathlib import Path
 
-from hedgerow.cluster.session import session
-from hedgerow.cluster.workspace import fingerprint, workspace
+from hedgerow.cluster.workspace import fingerprint
 from hedgerow.config import BuildConfig
 from hedgerow.data.table import Source
+from hedgerow.errors import UserError
 from hedgerow.pipeline.budget import TrainingBudget
-from hedgerow.pipeline.estimate import plan_budget
+from hedgerow.pipeline.estimate import Estimate, fitted_budget, measure_speed
+from hedgerow.pipeline.ladder import Start
 from hedgerow.pipeline.packaging import Built, package
 from hedgerow.pipeline.preparing import prepare
 from hedgerow.pipeline.recipe import build_recipe
-from hedgerow.pipeline.running import Start, data_key, follow
-from hedgerow.pipeline.stages import announce, checkpointed
+from hedgerow.pipeline.running import data_key, follow
+from hedgerow.pipeline.stages import build_stages
 from hedgerow.progress import duration, say
+from hedgerow.training.storage import from_files, to_files
 from hedgerow.training.transformer import Model
 
 
@@ -24,16 +29,29 @@ def _weights_key(model: Model) -> str:
     )
 
 
-def build(source: Source, out: Path, config: BuildConfig, address: str | None) -> None:
-    """Write the bundle, and its work folder beside it."""
-    prepared = prepare(source, config)
+def build(source: Source, out: Path, config: BuildConfig, address: str | None, start: float) -> None:
+    """Write the bundle, and its work folder beside it. `start` is when it began, by `time.monotonic`."""
+    prepared, minutes = prepare(source, config), config.minutes
     model, data = prepared.model, prepared.data
-    with workspace(out) as work, session(address, dashboard=True) as cluster:
-        announce(cluster, work)
-        base = Start(model, fingerprint(_weights_key(model), data_key(data)))
-        name = f"budget-{fingerprint(base.key, config)}"
-        budget = checkpointed(work, name, TrainingBudget, plan_budget, model, data, config)
-        say(f"A whole build takes about {duration(budget.seconds)} here.")
-        recipe = build_recipe(config, budget, model, prepared.knows_labels)
-        trained = follow(recipe, base, data, config.compression.max_drop, work)
+    recipe_for = partial(build_recipe, config, base=model, knows_labels=prepared.knows_labels)
+    with build_stages(out, address, start + 60 * (minutes or math.inf)) as stages:
+        base, work = Start(model, fingerprint(_weights_key(model), data_key(data))), stages.work
+        estimate = Estimate(
+            stages.trainer.run(measure_speed, model, data), len(data.validation), len(data.train)
+        )
+        budget, spent = TrainingBudget.for_rows(len(data.train)), time.monotonic() - start
+        if minutes and work.has(name := f"budget-{fingerprint(base.key, config)}"):
+            budget = from_files(work.load(name), TrainingBudget)
+        elif minutes:
+            try:
+                budget = fitted_budget(budget, recipe_for, estimate, minutes, spent)
+            except UserError:
+                work.forget_used()
+                raise
+            work.save(name, to_files(budget))
+        stages.announce()
+        recipe = recipe_for(budget)
+        seconds = spent + estimate.seconds(recipe, budget.share)
+        say(f"A whole build takes about {duration(min(seconds, 60 * (minutes or math.inf)))} here.")
+        trained = follow(recipe, base, data, config.compression.max_drop, estimate, stages)
         package(out, Built(config, budget, prepared.corpus, trained), work)

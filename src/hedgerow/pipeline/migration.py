@@ -75,7 +75,7 @@ def read_format_1(path: Path, bundle: Bundle) -> dict[str, Any]:
         "config": BuildConfig(
             **config | {"data": DataConfig(**vars(config["data"])), "compression": compression}
         ),
-        "budget": TrainingBudget(**vars(old.budget)),
+        "budget": TrainingBudget(old.budget.effort),
         "corpus": _corpus(data.train, data.validation),
         "teacher": Teacher(_model(old.dense.model), data, old.dense.logits, old.dense.attacked),
         "versions": [_model(rung.model) for rung in old.versions],

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 
-from hedgerow.compression.rounds import Round, weights_left
-from hedgerow.config import LADDER, SPARSITY, VERSIONS, BuildConfig
+from hedgerow.compression.rounds import Round, plan_round
+from hedgerow.config import GENTLE_RATE, LADDER, SPARSITY, VERSIONS, BuildConfig
 from hedgerow.pipeline.budget import TrainingBudget
+from hedgerow.training.fitting import usual_learning_rate
 from hedgerow.training.teacher import TeacherPlan
 from hedgerow.training.transformer import Model
 from hedgerow.tune.trial import Trial
 
 KNOWN_LABELS_LR_SCALE = 0.4  # a classifier that already knows the labels should keep what it has learnt
+FINISHING_LR_SCALE = 0.4
 UPDATE_LR_SCALE, FEWEST_UPDATE_STEPS = 0.6, 30
 UPDATE_TEACHER_SHARE, UPDATE_FINISHING_SHARE = 0.14, 1.5  # of a full build's steps
 
@@ -20,25 +22,33 @@ UPDATE_TEACHER_SHARE, UPDATE_FINISHING_SHARE = 0.14, 1.5  # of a full build's st
 class Recipe:
     """Train the teacher, cut it round by round, and finish the trials.
 
-    With `choose`, a round that loses too much ends the cutting, and the sweep picks three of the trials.
-    Otherwise every trial is shipped.
+    With `choose`, the cutting ends where the sweep would have no use for more, and the sweep picks three of
+    the trials. Otherwise each partition's best trial is shipped.
     """
 
     teacher: TeacherPlan
     trials: tuple[Trial, ...]
     rounds: tuple[Round, ...] = ()
     choose: bool = False
+    gentle: Round | None = None  # cut from the teacher, if the first three rounds would not do as versions
 
 
 HOT_FIX = Recipe(TeacherPlan(), (Trial(0, None, 0),))
 
 
-def cutting_rounds(rates: Sequence[int], base: Model, budget: TrainingBudget, seed: int) -> tuple[Round, ...]:
+def cutting_rounds(
+    rates: Sequence[int], base: Model, budget: TrainingBudget, seed: int, sparsity: int = SPARSITY
+) -> tuple[Round, ...]:
     """The ladder through these rates."""
     return tuple(
-        Round(rate, weights_left(base, rate), SPARSITY, budget.swarm(rate, seed), budget.rung_steps(rate))
+        plan_round(base, rate, sparsity / 100, budget.swarm(seed), budget.rung_steps(rate))
         for rate in sorted(set(rates) - {0})
     )
+
+
+def finishing_learning_rate(base: Model, scale: float = FINISHING_LR_SCALE) -> float:
+    """A trial's, rounded for the dashboard."""
+    return float(f"{scale * usual_learning_rate(base):.2g}")
 
 
 def build_recipe(config: BuildConfig, budget: TrainingBudget, base: Model, knows_labels: bool) -> Recipe:
@@ -49,17 +59,25 @@ def build_recipe(config: BuildConfig, budget: TrainingBudget, base: Model, knows
     if config.plain:
         teacher = TeacherPlan(budget.dense_steps, budget.dense_steps, 0, lr_scale)
         return Recipe(teacher, (Trial(0, None, 0, heads=False),))
-    pinned = config.compression.rates
-    rates = sorted(islice(cycle(pinned), VERSIONS)) if pinned else [*reversed(LADDER), *[0] * VERSIONS]
-    return Recipe(
-        TeacherPlan(budget.dense_steps, budget.clean_steps, budget.taught_texts, lr_scale),
-        tuple(Trial(rate, n % VERSIONS, budget.finishing_steps(rate)) for n, rate in enumerate(rates)),
-        cutting_rounds(rates, base, budget, config.seed),
-        choose=not pinned,
+    space = config.compression
+    sparsities = sorted(set(space.sweep_sparsities or [SPARSITY]))
+    learning_rates = sorted(set(space.sweep_learning_rates or [finishing_learning_rate(base)]))
+    if space.rates:
+        rates, gentle = sorted(islice(cycle(space.rates), VERSIONS)), []
+    else:
+        gentle = [] if space.sweep_rates else [GENTLE_RATE]
+        rates = [*sorted({*(space.sweep_rates or LADDER), *gentle}, reverse=True), *[0] * VERSIONS]
+    trials = tuple(
+        Trial(rate, n % VERSIONS, budget.finishing_steps(rate), sparsity, learning_rate)
+        for n, rate in enumerate(rates)
+        for sparsity, learning_rate in product(sparsities if rate else [0], learning_rates)
     )
+    rounds = cutting_rounds(rates, base, budget, config.seed, sparsities[0])
+    teacher = TeacherPlan(budget.dense_steps, budget.clean_steps, budget.taught_texts, lr_scale)
+    return Recipe(teacher, trials, rounds[len(gentle) :], not space.rates, rounds[0] if gentle else None)
 
 
-def update_recipe(config: BuildConfig, budget: TrainingBudget, rates: Sequence[int]) -> Recipe:
+def update_recipe(config: BuildConfig, budget: TrainingBudget, base: Model, rates: Sequence[int]) -> Recipe:
     """For `--from`, with a trial for each version of the bundle that `config` built."""
     if config.hot_fix:
         return HOT_FIX
@@ -73,10 +91,9 @@ def update_recipe(config: BuildConfig, budget: TrainingBudget, rates: Sequence[i
         lr_scale=UPDATE_LR_SCALE,
         learn_embeddings=False,  # the versions share them
     )
+    learning_rate = finishing_learning_rate(base, UPDATE_LR_SCALE)
     trials = (
-        Trial(
-            rate, part, steps(UPDATE_FINISHING_SHARE, budget.finishing_steps(rate)), lr_scale=UPDATE_LR_SCALE
-        )
+        Trial(rate, part, steps(UPDATE_FINISHING_SHARE, budget.finishing_steps(rate)), 0, learning_rate)
         for part, rate in enumerate(rates)
     )
     return Recipe(teacher, tuple(trials))

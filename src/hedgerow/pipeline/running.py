@@ -1,4 +1,4 @@
-"""Following a recipe. Each stage is a checkpointed Ray task, and this driver only puts them in order."""
+"""Following a recipe. Each stage runs on the workers and is checkpointed. This driver puts them in order."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,32 +6,28 @@ from functools import partial
 
 import ray
 
-from hedgerow.actors.subpopulation import on_actors, start_hosts
-from hedgerow.cluster.workspace import Workspace, fingerprint
+from hedgerow.actors.subpopulation import on_actors, swarm_hosts
+from hedgerow.cluster.nodes import total_cpus
+from hedgerow.cluster.workspace import fingerprint
 from hedgerow.compression.rounds import Round, Rung, compress_round
 from hedgerow.config import require
-from hedgerow.metrics import quality
+from hedgerow.data.arrays import listed, printable
+from hedgerow.export.running import int8_encoder
+from hedgerow.metrics import Floats, quality
 from hedgerow.pipeline.budget import PARTICLES
+from hedgerow.pipeline.estimate import Estimate
+from hedgerow.pipeline.ladder import Start, climb
 from hedgerow.pipeline.recipe import Recipe
-from hedgerow.pipeline.stages import checkpointed
+from hedgerow.pipeline.stages import Stages
 from hedgerow.progress import say
 from hedgerow.training.data import TrainingData
 from hedgerow.training.judging import FEWEST_JUDGED, QualityCheck
 from hedgerow.training.teacher import Teacher, train_teacher
 from hedgerow.training.transformer import Model
 from hedgerow.tune.choosing import Choice
+from hedgerow.tune.running import Shared
 from hedgerow.tune.sweep import Entry, Sweep
-from hedgerow.tune.trial import Candidate
-
-LADDER_SLACK = 2.0  # points past --max-drop at which climbing stops
-
-
-@dataclass(frozen=True)
-class Start:
-    """A model to go on from."""
-
-    model: Model
-    key: str  # the fingerprint of all that went into it, and into the data that it will learn
+from hedgerow.tune.trial import Candidate, Trial
 
 
 @dataclass(frozen=True)
@@ -57,12 +53,12 @@ def _check_teacher(labels: Sequence[str], check: QualityCheck) -> None:
     )
     if rare := [label for label, judged in zip(labels, check.judged, strict=True) if not judged]:
         say(
-            f"Under {FEWEST_JUDGED} validation texts have {', '.join(rare)}. Those labels are learnt, but "
+            f"Under {FEWEST_JUDGED} validation texts have {listed(rare)}. Those labels are learnt, but "
             "may be unreliable, and the build's macro F1 leaves them out."
         )
     vital = rule.flagged or (range(len(labels)) if rule.multi_label or len(labels) == 2 else ())
     testable = [label for label in vital if figures.support[label] >= 3]
-    missed = [labels[label] for label in testable if not figures.recall[label]]
+    missed = [printable(labels[label]) for label in testable if not figures.recall[label]]
     require(
         not missed or (rule.multi_label and len(missed) < len(testable)),
         f'even the dense model finds no "{missed and missed[0]}" text, so nothing was shipped: '
@@ -70,33 +66,31 @@ def _check_teacher(labels: Sequence[str], check: QualityCheck) -> None:
     )
 
 
-def climb(
-    start: Start,
-    data: ray.ObjectRef,
-    rounds: Sequence[Round],
-    check: QualityCheck,
-    may_stop: bool,
-    work: Workspace,
+def _entries(trials: Sequence[Trial], rungs: dict[int, Start]) -> list[Entry]:
+    return [Entry(t, rungs[t.rate].model, rungs[t.rate].key) for t in trials if t.rate in rungs]
+
+
+def cut_rungs(
+    dense: Start, recipe: Recipe, estimate: Estimate, stages: Stages, sweep: Sweep
 ) -> dict[int, Start]:
-    """The model at each rate, cut from the one below. With `may_stop`, one that loses too much ends it."""
-    rungs, hosts = {0: start}, start_hosts(PARTICLES) if rounds else []
-    for plan in rounds:
-        key = fingerprint(start.key, plan)
-        rung = checkpointed(
-            work, f"rung-{key}", Rung, compress_round, start.model, data, plan, partial(on_actors, hosts)
-        )
-        verdicts = check.verdicts(rung.logits)
-        stop = may_stop and check.hopeless(verdicts, LADDER_SLACK)
-        say(
-            f"With {plan.rate}% of the weights cut: macro F1 {check.macro_f1(verdicts):.3f}, against "
-            f"{check.macro_f1(check.dense):.3f} uncut."
-            + (" It strays too far from the dense model, so cutting stops before this rate." if stop else "")
-        )
-        if stop:
-            break
-        rungs[plan.rate] = start = Start(rung.model, key)
-    for host in hosts:
-        ray.kill(host)
+    """Climb the ladder on the workers, while any CPUs that they leave idle start on the trials."""
+    rungs, check, timetable = {0: dense}, sweep.shared.check, stages.timetable
+    with swarm_hosts(PARTICLES) as hosts:
+
+        def cut(start: Start, plan: Round, later: Sequence[Round]) -> tuple[Start, Floats]:
+            timetable.begin(estimate.cut(plan), estimate.rest(recipe, later))
+            if not stages.work.has(name := f"rung-{(key := fingerprint(start.key, plan))}"):
+                team, newest = stages.trainer.start(), max(rungs)
+                idle = total_cpus() - team.workers * team.cpus
+                sweep.run_ahead(_entries(recipe.trials, {newest: rungs[newest]} if newest else {}), idle)
+            arguments = start.model, sweep.shared.data, plan, partial(on_actors, hosts), timetable.allowance()
+            rung = stages.checkpointed(name, Rung, compress_round, *arguments)
+            after, before = map(check.macro_f1, (check.verdicts(rung.logits), check.dense))
+            say(f"With {plan.rate}% of the weights cut: macro F1 {after:.3f}, against {before:.3f} uncut.")
+            return Start(rung.model, key), rung.logits
+
+        for rate, rung in climb(dense, recipe, check, cut):
+            rungs[rate] = rung
     return rungs
 
 
@@ -105,20 +99,32 @@ def follow(
     base: Start,
     data: TrainingData,
     max_drop: float,
-    work: Workspace,
+    estimate: Estimate,
+    stages: Stages,
     versions: Sequence[Model] = (),
 ) -> Trained:
     """Each trial starts from the rung of its rate or, in an update, from its own one of the `versions`."""
-    key = fingerprint(base.key, recipe.teacher)
-    if work.has(f"teacher-{key}"):
+    key, timetable = fingerprint(base.key, recipe.teacher), stages.timetable
+    if stages.work.has(name := f"teacher-{key}"):
         say("Resuming from the checkpoints in the work folder.")
-    teacher = checkpointed(work, f"teacher-{key}", Teacher, train_teacher, base.model, data, recipe.teacher)
-    check, shared = teacher.check(max_drop), ray.put(teacher.data)
-    _check_teacher(data.labels, check)
+    timetable.begin(estimate.dense(recipe.teacher), estimate.rest(recipe, recipe.rounds))
+    arguments = base.model, data, recipe.teacher, timetable.allowance(), int8_encoder
+    teacher = stages.checkpointed(name, Teacher, train_teacher, *arguments)
+    _check_teacher(data.labels, check := teacher.check(max_drop))
+    packaging = timetable.stages[-1]
+
+    def begin_wave(trials: Sequence[Trial]) -> float:
+        timetable.begin(estimate.trials(trials), [packaging])
+        return timetable.allowance()
+
+    shared = Shared(ray.put(teacher.data), teacher.probes, check, stages.trainer.watcher)
+    sweep, dense = Sweep(shared, stages.work, begin_wave), Start(teacher.model, key)
     if versions:
         entries = [Entry(trial, model, key) for trial, model in zip(recipe.trials, versions, strict=True)]
     else:
-        rungs = climb(Start(teacher.model, key), shared, recipe.rounds, check, recipe.choose, work)
-        entries = [Entry(t, rungs[t.rate].model, rungs[t.rate].key) for t in recipe.trials if t.rate in rungs]
-    sweep = Sweep(shared, teacher.probes, check, work)
-    return Trained(teacher, (sweep.fastest if recipe.choose else sweep.all_of)(entries), sweep.candidates)
+        rungs = cut_rungs(dense, recipe, estimate, stages, sweep) if recipe.rounds else {0: dense}
+        entries = _entries(recipe.trials, rungs)
+    stages.trainer.stop()
+    choice = (sweep.fastest if recipe.choose else sweep.best_of_each)(entries)
+    timetable.begin(packaging, [])
+    return Trained(teacher, choice, sweep.candidates)

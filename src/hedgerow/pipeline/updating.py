@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hedgerow.cluster.session import session
-from hedgerow.cluster.workspace import fingerprint, work_folder, workspace
+from hedgerow.cluster.workspace import fingerprint, work_folder
 from hedgerow.config import DataConfig, require
 from hedgerow.data.labelled import read_labelled
 from hedgerow.data.split import text_key
@@ -14,12 +13,14 @@ from hedgerow.data.table import Source
 from hedgerow.errors import UserError
 from hedgerow.metrics import Bools
 from hedgerow.pipeline.corpus import as_read
+from hedgerow.pipeline.estimate import Estimate, measure_speed
+from hedgerow.pipeline.ladder import Start
 from hedgerow.pipeline.origin import find_origin
 from hedgerow.pipeline.packaging import Built, package
 from hedgerow.pipeline.preparing import raw_examples
 from hedgerow.pipeline.recipe import update_recipe
-from hedgerow.pipeline.running import Start, data_key, follow
-from hedgerow.pipeline.stages import announce
+from hedgerow.pipeline.running import data_key, follow
+from hedgerow.pipeline.stages import build_stages
 from hedgerow.runtime.bundle import Bundle, open_bundle
 from hedgerow.runtime.classifier import Classifier
 from hedgerow.runtime.manifest import NewRows, OldRows, Update
@@ -72,10 +73,14 @@ def update(source: Source, out: Path, earlier: Path, columns: DataConfig, addres
         edits=edits,
         spliced=None,
     )
-    recipe = update_recipe(config, origin.budget, [version.rate for version in old.manifest.versions])
+    rates = [version.rate for version in old.manifest.versions]
+    recipe = update_recipe(config, origin.budget, origin.teacher.model, rates)
     base = Start(origin.teacher.model, fingerprint(old.manifest.id, data_key(data)))
-    with workspace(out) as work, session(address, dashboard=True) as cluster:
-        announce(cluster, work)
-        trained = follow(recipe, base, data, config.compression.max_drop, work, origin.versions)
+    with build_stages(out, address) as stages:
+        stages.announce()
+        estimate = Estimate(
+            stages.trainer.run(measure_speed, base.model, data), len(data.validation), len(train)
+        )
+        trained = follow(recipe, base, data, config.compression.max_drop, estimate, stages, origin.versions)
         changes = _changes(old, corpus.validation, len(kept.validation), trained.choice.verdicts.holds)
-        package(out, Built(config, origin.budget, corpus, trained, changes, old.settings), work)
+        package(out, Built(config, origin.budget, corpus, trained, changes, old.settings), stages.work)

@@ -1,0 +1,182 @@
+"""Running a build's stages: data-parallel under Ray Train on a cluster, and as plain tasks on one machine."""
+
+import logging
+import os
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import psutil
+import ray
+import torch
+from ray.exceptions import ObjectLostError
+from ray.util.queue import Empty, Queue
+
+from hedgerow.cluster.nodes import local_queue, working_nodes
+from hedgerow.progress import Watcher, say, watched
+from hedgerow.runtime.memory import release_memory
+from hedgerow.training.examples import BATCH
+from hedgerow.training.workers import data_parallel, worker
+
+T = TypeVar("T")
+MOST_WORKERS = 8  # each then has four texts of a batch, and exchanging gradients takes as long as they do
+RETRIES = 3
+
+
+class Team(NamedTuple):
+    """The workers that train one model, each on a node of its own."""
+
+    workers: int
+    cpus: int  # of each
+    gpus: int = 0
+
+
+def best_team(nodes: list[tuple[int, int]]) -> Team:
+    """From each node's GPUs and CPUs. Workers wait for each other, so each gets what the smallest has.
+
+    A GPU's step is quicker than any exchange, so it works alone. An autoscaler answers one CPU with a node.
+    """
+    gpus, cpus = max(nodes, default=(0, 1))
+    sizes = [] if gpus else sorted((size for _, size in nodes), reverse=True)[:MOST_WORKERS]
+    teams = [Team(count, size) for count, size in enumerate(sizes, 1) if count * size <= BATCH]
+    return max([Team(1, min(cpus, BATCH), gpus), *teams], key=lambda team: team.workers * team.cpus)
+
+
+def current_team() -> Team:
+    """The best of the nodes that are up."""
+    return best_team(list(working_nodes().values()))
+
+
+def _call(threads: int, watcher: Watcher, work: Callable[..., T], *arguments: Any) -> T:
+    torch.set_num_threads(threads)
+    with watched(watcher if worker() == 0 else lambda _: None):
+        result = work(*arguments)
+    release_memory()  # training leaves gigabytes, and this worker may then sit idle
+    return result
+
+
+def _prepare_gloo() -> None:
+    """Run on each worker before its process group forms."""
+    # Gloo's thread spins on a lock, so on a busy core it must not preempt the thread that holds it.
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    # It would listen at the host name's address, which is often loopback.
+    for name, addresses in psutil.net_if_addrs().items():
+        if ray.util.get_node_ip_address() in [own.address for own in addresses]:
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", name)
+
+
+def _serve_stages(config: dict[str, Queue]) -> None:
+    """A Train worker's whole life: one stage after another, until it is handed None."""
+    with data_parallel():
+        while call := config["calls"].get():
+            torch.distributed.barrier()  # or a quick worker could take another's copy of the call
+            result = _call(*(ray.get(one) if isinstance(one, ray.ObjectRef) else one for one in call))
+            if worker() == 0:
+                config["results"].put([ray.put(result)])  # as a reference, which the queue need not unpack
+
+
+class _TrainRun:
+    """One run of Ray Train serves every stage, since starting one takes longer than some stages do."""
+
+    def __init__(self, team: Team) -> None:
+        self.team, self.queues = team, {"calls": local_queue(), "results": local_queue()}
+        self.error: Exception | None = None
+        self.thread = threading.Thread(target=self._fit, daemon=True)
+        self.thread.start()
+
+    def _fit(self) -> None:
+        from ray import train  # takes a second, which one machine never needs to spend
+        from ray.train.torch import TorchConfig, TorchTrainer
+
+        class Backend(TorchConfig().backend_cls):  # type: ignore[misc]
+            def on_start(self, group: Any, config: Any) -> None:
+                group.execute(_prepare_gloo)
+                super().on_start(group, config)
+
+        @dataclass
+        class Config(TorchConfig):
+            backend_cls = Backend
+
+        logging.getLogger("ray.train").setLevel(logging.ERROR)
+        scaling = train.ScalingConfig(
+            num_workers=self.team.workers,
+            resources_per_worker={"CPU": self.team.cpus},
+            placement_strategy="STRICT_SPREAD",
+        )
+        try:
+            with tempfile.TemporaryDirectory(prefix="hedgerow-train-") as scratch:
+                TorchTrainer(
+                    _serve_stages,
+                    train_loop_config=self.queues,
+                    torch_config=Config(backend="gloo"),
+                    scaling_config=scaling,
+                    run_config=train.RunConfig(name="stages", storage_path=scratch),
+                ).fit()
+        except Exception as error:
+            self.error = error
+
+    def stop(self) -> None:
+        """The workers end after their present stage, and give back their CPUs."""
+        self.queues["calls"].put_nowait_batch([None] * self.team.workers)
+
+
+class Trainer:
+    """Runs one stage at a time, and starts it again on the nodes that are left if it loses a worker."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        self.watcher = watcher
+        self.running: _TrainRun | None = None
+
+    def _alone(self, team: Team, call: list[Any]) -> list[Any]:
+        task = ray.remote(_call).options(num_cpus=team.cpus, num_gpus=team.gpus, max_retries=RETRIES)
+        result = task.remote(*call)
+        # Ray retries a task whose node died, but would wait for ever for another as large.
+        while max(working_nodes().values(), default=(0, 1)) >= (team.gpus, team.cpus):
+            if ray.wait([result], timeout=2)[0]:
+                return [ray.get(result)]
+        ray.cancel(result, force=True)
+        return []
+
+    def _together(self, run: _TrainRun, call: list[Any]) -> list[Any]:
+        shared = [one if isinstance(one, ray.ObjectRef) else ray.put(one) for one in call]
+        run.queues["calls"].put_nowait_batch([shared] * run.team.workers)
+        while run.thread.is_alive() and _fits(run.team):
+            with suppress(Empty, ObjectLostError):
+                return list(ray.get(run.queues["results"].get(timeout=1)))
+        return []
+
+    def start(self) -> Team:
+        """Have the workers start, so that they are ready for the first stage."""
+        if self.running:
+            return self.running.team
+        if (team := current_team()).workers > 1:
+            self.running = _TrainRun(team)
+        return team
+
+    def run(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Call `work` on every worker. As with a task, a reference among the arguments is fetched."""
+        error = None
+        for _ in range(1 + RETRIES):
+            team = self.start()
+            attempt = partial(self._together, self.running) if self.running else partial(self._alone, team)
+            for result in attempt([team.cpus, self.watcher, work, *arguments]):
+                return result
+            error = self.running.error if self.running else None
+            self.stop()
+            say("A worker was lost, so this stage starts again.")
+        raise RuntimeError(f"{work.__name__} failed {1 + RETRIES} times") from error
+
+    def stop(self) -> None:
+        """Give the CPUs back."""
+        if self.running:
+            self.running.stop()
+        self.running = None
+
+
+def _fits(team: Team) -> bool:
+    """Ray Train would wait for ever for a node that died before its worker had started."""
+    return sum(cpus >= team.cpus for _, cpus in working_nodes().values()) >= team.workers
