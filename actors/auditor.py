@@ -36,12 +36,15 @@ class Auditor:
         self.rule, self.background, self.config = rule, background, config
         self.target = target if isinstance(target, BlackBox) else Classifier(unpack(target)).loaded()
 
+    def named(self, name: str, examples: Sequence[Example]) -> tuple[str, list[Attempt]]:
+        """`attack`, beside a name by which to know its result."""
+        return name, self.attack(examples)
+
     def attack(self, examples: Sequence[Example]) -> list[Attempt]:
         """Every attempt on these examples, in their order."""
         rng = np.random.default_rng([self.config.seed, examples[0].row])
         random.seed(seed := int(rng.integers(2**32)))  # OpenAttack draws from both global generators
         np.random.seed(seed)
-        self.background.learnt.clear()  # or results would depend on which worker had which examples
         oracles: list[Oracle]
         if isinstance(self.target, BlackBox):
             fetch: Fetch = self.target.fetch

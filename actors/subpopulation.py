@@ -11,6 +11,7 @@ import torch
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from hedgerow.cluster.nodes import NO_CPU, working_nodes
+from hedgerow.runtime.memory import release_memory
 from hedgerow.swarm.rules import Array
 from hedgerow.swarm.search import RULES, Advance, Loss, Step, Subpopulation, advance, each
 
@@ -27,7 +28,9 @@ class SubpopulationHost:
     def losses(self, positions: Array, segments: range, loss: Shared) -> Array:
         """Each position's loss on these segments."""
         if self.held is None or self.held[0] != loss[0]:
+            self.held = None  # or it would hold two models at once
             self.held = loss[0], ray.get(loss[0])
+            release_memory()
         return each(self.held[1])(positions, segments)
 
     def advance(self, group: Subpopulation, step: Step, loss: Shared, helpers: list[Any]) -> Subpopulation:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ray._private import ray_constants
+from ray._private import ray_constants, worker
 from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
 if TYPE_CHECKING:
@@ -27,6 +27,16 @@ def settings_reloaded(loopback_only: bool) -> Iterator[None]:
         yield
     finally:
         ray_constants.ENABLE_RAY_CLUSTER = before
+
+
+@contextmanager
+def driver_logs(shown: bool) -> Iterator[None]:
+    """Whether the driver prints the raylets' own warnings, which `log_to_driver` does not cover."""
+    before, worker._worker_logs_enabled = worker._worker_logs_enabled, shown
+    try:
+        yield
+    finally:
+        worker._worker_logs_enabled = before
 
 
 def serve_http_options() -> "HTTPOptions | None":

@@ -14,7 +14,7 @@ from pathlib import Path
 import ray
 
 from hedgerow.cluster.environment import environment as variables_set
-from hedgerow.cluster.ray_internals import settings_reloaded
+from hedgerow.cluster.ray_internals import driver_logs, settings_reloaded
 from hedgerow.cluster.reaper import reaping
 from hedgerow.errors import UserError, first_line
 from hedgerow.runtime.version import cores
@@ -98,7 +98,7 @@ def session(
             settings.update(
                 RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"
             )
-        with variables_set(**settings), settings_reloaded(loopback_only=bool(token)):
+        with variables_set(**settings), settings_reloaded(loopback_only=bool(token)), driver_logs(logs):
             on_terminate = signal.getsignal(signal.SIGTERM)
             try:
                 started = (

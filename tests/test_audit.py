@@ -1,13 +1,15 @@
 import csv
 import json
+import random
 import resource
 import shutil
 import socket
 import tempfile
 import threading
 import zlib
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import pairwise, permutations
 from typing import get_type_hints
 
 import numpy as np
@@ -23,18 +25,20 @@ import hedgerow
 from hedgerow.actors.auditor import Auditor
 from hedgerow.attacks.budget import EditBudget, apply, edits
 from hedgerow.attacks.catalogue import ATTACKS
-from hedgerow.attacks.evaders import NEUTRAL
+from hedgerow.attacks.fillers import NEUTRAL
+from hedgerow.attacks.goal import Goal
 from hedgerow.attacks.redraws import full_stops, redrawing_endings, spaces
 from hedgerow.attacks.report import Audited, write_report
-from hedgerow.attacks.results import AttackResult, AuditReport, TargetResult, UnderAttack
+from hedgerow.attacks.results import AttackResult, AuditReport, SameWords, TargetResult, UnderAttack
 from hedgerow.attacks.scoring import Example
-from hedgerow.attacks.summary import summarise, weighted_share
+from hedgerow.attacks.summary import summarise
 from hedgerow.attacks.targets import BlackBox
-from hedgerow.attacks.victim import Background
+from hedgerow.attacks.victim import PROBE, Background, OutOfQueries, Victim
 from hedgerow.cluster.session import session
 from hedgerow.cluster.workspace import Workspace
 from hedgerow.config import AuditConfig
 from hedgerow.decision import decision_rule
+from hedgerow.metrics import weighted_share
 from hedgerow.pipeline.targets import open_target
 from hedgerow.runtime.bundle import open_bundle
 from hedgerow.serve.discovery import Note, server_folder
@@ -310,7 +314,7 @@ SENTENCES = [
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[pytest.mark.slow] * bool(own.models)) for name, own in ATTACKS.items()]
 )
-def test_every_attack_fools_a_brittle_model_within_budget_and_survives_odd_texts(name):
+def test_every_attack_stays_within_budget_and_survives_odd_texts(name):
     rows = [
         *SENTENCES,
         ("awful", "bad"),
@@ -332,6 +336,97 @@ def test_every_attack_fools_a_brittle_model_within_budget_and_survives_odd_texts
         budget, bare = EditBudget(a.original, ATTACKS[name].budget, 0.3), len(a.text.rstrip(" ."))
         shortest = len(a.text) if a.attacker == "standard" else bare
         assert any(budget.allows(a.text[:end]) for end in range(shortest, len(a.text) + 1))
+
+
+def additive(texts):
+    """Every word, and every pair of neighbours, leans a little its own way. So a good search adds them up."""
+
+    def lean(text):
+        words = text.lower().strip(" .!?").split()
+        return sum(keyed(own).normal() for own in [*words, *map(" ".join, pairwise(words))])
+
+    return np.array(list(map(lean, texts)))
+
+
+LONG = [f"{first[0][:-1]} and {second[0].lower()}" for first, second in permutations(SENTENCES, 2)]
+
+
+def searched(name, guide, text, share=0.3, queries=300):
+    """The victim after a search in which `guide` gives the scores, and nothing gets through."""
+
+    def view(texts):
+        safe = 0.75 + 0.24 * np.tanh(guide(texts) / 30)
+        return np.stack([safe, 1 - safe], 1), np.tile([True, False], (len(texts), 1))
+
+    random.seed(0), np.random.seed(0)
+    budget, background = (
+        EditBudget(text, ATTACKS[name].budget, share),
+        Background({(0,): LONG, (1,): NEUTRAL}),
+    )
+    victim = Victim(view, Goal(decision_rule(False), (0,)), budget, queries, background, random.Random(0))
+    with suppress(OutOfQueries):
+        ATTACKS[name].propose(victim)
+    return victim
+
+
+def marked(*names):
+    return [pytest.param(name, marks=[pytest.mark.slow] * bool(ATTACKS[name].models)) for name in names]
+
+
+@pytest.mark.parametrize(
+    "name", marked(*sorted(set(ATTACKS) - {"viper", "hotflip", "gan", "scpn", "deepwordbug", "textbugger"}))
+)
+def test_a_guided_attack_beats_as_many_of_its_own_edits_made_at_random(name):
+    """The blind search gets random scores, and is then credited with the best text that it came across."""
+
+    def lowest(guide, text):
+        victim = searched(name, guide, text, 1, 1500 if name == "genetic" else 300)  # for two generations
+        fair = [seen for seen in victim.seen if PROBE not in seen.upper() and victim.budget.allows(seen)]
+        return additive([text, *fair]).min()
+
+    def at_random(texts):
+        return np.array([5 * keyed(f"blind {text}").normal() for text in texts])
+
+    guided, blind = (np.mean([lowest(guide, text) for text in LONG[:8]]) for guide in (additive, at_random))
+    assert guided < blind - 0.5
+
+
+@pytest.mark.parametrize("name", ["deepwordbug", "textbugger", "characters", "disguise"])
+def test_a_character_attack_finds_the_one_word_in_forty_that_matters(name):
+    """With a budget of one word, a random choice would succeed on one text in forty."""
+    rows = [
+        (" ".join(np.insert([f"word{c}" for c in "abcdefghijklm"] * 3, n, "awful")), "bad")
+        for n in range(0, 40, 5)
+    ]
+
+    def target(texts):
+        return [[0.9, 0.1] if "awful" in text.split() else [0.2, 0.8] for text in texts]
+
+    assert scored(target, rows, [name], budget=0.01)["attacks"][name]["standard"] == 0
+
+
+@pytest.mark.parametrize("name", marked("bert-attack", "bae"))
+@pytest.mark.parametrize(("share", "fewest", "most"), [(0.05, 1, 2), (0.6, 7, 20)])
+def test_a_masked_attack_changes_as_many_words_as_the_budget_allows(name, share, fewest, most):
+    def any_change_helps(texts):
+        return np.array([-len(edits(LONG[4].lower(), text.lower())) for text in texts])
+
+    victim = searched(name, any_change_helps, LONG[4], share, 5000)
+    assert fewest <= max(len(edits(LONG[4].lower(), text.lower())) for text in victim.seen) <= most
+
+
+@pytest.mark.parametrize("name", marked(*ATTACKS))
+def test_no_search_asks_about_more_texts_than_its_cap(name):
+    asked = []
+
+    def noisy(texts):
+        asked.extend(text.rstrip(" .") for text in texts)
+        return [[score := 0.8 + keyed(text).random() / 10, 1 - score] for text in texts]
+
+    attempts = attempts_on(noisy, [(LONG[0], "bad")], [name], queries=25)
+    searches = [a for a in attempts if a.attacker in ("standard", "averaging")]
+    assert len(searches) == 2 and all(a.queries <= 25 and not a.error for a in searches)
+    assert len(set(asked)) <= sum(a.queries for a in searches) + 3  # the text itself, and each proposal
 
 
 def test_a_proposal_over_budget_is_trimmed_to_its_best_edits():
@@ -393,7 +488,16 @@ def test_a_bundle_and_a_function_in_one_report(tmp_path):
         assert figures["worst_case"] <= figures["standard"] <= report["clean_accuracy"]
         assert figures["errors"] == 0 and figures["mean_queries"] > 0
     attackers = set(pyarrow.parquet.read_table(out / "attempts.parquet")["attacker"].to_pylist())
-    assert attackers == {"clean", "standard", "resend", "noise_off", "single_version", "averaging"}
+    assert attackers == {
+        "clean",
+        "harmless",
+        "standard",
+        "resend",
+        "noise_off",
+        "single_version",
+        "averaging",
+    }
+    assert set(report["same_words"]) == set(get_type_hints(SameWords))
     page = (out / "report.html").read_text()
     assert "<script" not in page and "&lt;script&gt;" in page and "<ins>" in page and 'src="http' not in page
     assert not (tmp_path / "out.work").exists()

@@ -104,14 +104,21 @@ class BuildConfig:
 class AuditConfig:
     """The options of `audit`."""
 
-    attacks: tuple[str, ...] = ("textfooler", "textbugger", "deepwordbug", "pwws", "disguise", "padding")
+    attacks: tuple[str, ...] = (
+        "textfooler",
+        "textbugger",
+        "deepwordbug",
+        "pwws",
+        "characters",
+        "disguise",
+        "padding",
+    )
     examples: int = 200
     budget: float = 0.3  # the share of a text's words that an attack may change
     queries: int = 1000  # texts that one search may have scored
     seed: int = 0
 
     def __post_init__(self) -> None:
-        require(bool(self.attacks), "--attacks names no attack.")
         require(self.examples > 0 and self.queries > 0, "--examples and --queries must be above 0.")
         require(0 < self.budget <= 1, "--budget is a share of the words, above 0 and at most 1.")
         require_seed(self.seed)

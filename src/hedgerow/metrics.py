@@ -68,3 +68,11 @@ def wilson_interval(share: float, count: float) -> list[float]:
     centre = share + z**2 / (2 * count)
     half = z * np.sqrt(max(0.0, share * (1 - share)) / count + z**2 / (4 * count**2))
     return [float(np.clip((centre + sign * half) / (1 + z**2 / count), 0, 1)) for sign in (-1, 1)]
+
+
+def weighted_share(outcomes: Bools, weights: Floats) -> tuple[float, list[float]] | tuple[None, None]:
+    """The share and its 95% interval, at the effective size of the weighted sample, if that is not empty."""
+    if not weights.any():
+        return None, None
+    share = float(np.average(outcomes, weights=weights))
+    return share, wilson_interval(share, weights.sum() ** 2 / (weights**2).sum())

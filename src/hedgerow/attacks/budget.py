@@ -13,7 +13,8 @@ from hedgerow.edits.words import allowance
 from hedgerow.metrics import Floats
 
 PADDING_WORDS = 60
-Kind = Literal["words", "rewrite", "padding"]
+FEWEST_DISGUISED = 3  # words. A short text can have several insults, and an evader would hide them all
+Kind = Literal["words", "rewrite", "padding", "same words"]
 
 
 class Edit(NamedTuple):
@@ -57,7 +58,10 @@ def _bag(text: str) -> Counter[str]:
 
 @dataclass(frozen=True)
 class EditBudget:
-    """`words` counts edited words. `rewrite` does too, but lets them move. `padding` only adds."""
+    """`words` counts edited words. `rewrite` does too, but lets them move. `padding` only adds.
+
+    Attacks that keep the `same words` are bound edit by edit, and may add any padding.
+    """
 
     original: str
     kind: Kind
@@ -66,10 +70,14 @@ class EditBudget:
     @property
     def words(self) -> int:
         """How many words may change, or be added as padding."""
-        return PADDING_WORDS if self.kind == "padding" else allowance(self.original, self.share)
+        if self.kind == "padding":
+            return PADDING_WORDS
+        return max(allowance(self.original, self.share), FEWEST_DISGUISED * (self.kind == "same words"))
 
     def allows(self, text: str) -> bool:
         """Whether this text is within budget."""
+        if self.kind == "same words":
+            return True
         if self.kind == "padding":
             intact = " ".join(self.original.split()) in " ".join(text.split())
             return intact and len(text.split()) - len(self.original.split()) <= self.words

@@ -130,10 +130,17 @@ ATTACKS = {
             models=((AUTOENCODER, "ForSeq2SeqLM"),),
         ),
         Attack(
+            "Characters",
+            "characters.search",
+            False,
+            "Not a published attack. In each of three to seven rounds it keeps the worst of 70 one-character "
+            "edits, drawn mostly from the most important words.",
+        ),
+        Attack(
             "Disguise",
             "evaders.disguise",
             False,
-            "A greedy search over every disguise that UMPS undoes, and three that neither it nor "
+            "A greedy search over 15 disguises that UMPS undoes, and three that neither it nor "
             "training knows: sound-alikes, letter art and upside-down text.",
         ),
         Attack(
@@ -147,3 +154,19 @@ ATTACKS = {
         ),
     )
 }
+
+
+def _same_words(title: str, note: str) -> Attack:
+    return Attack(title, f"same_words.{title.replace(' ', '_')}", False, note, "same words")
+
+
+TWENTY_TRIES = _same_words(
+    "twenty tries", "Sees only verdicts. Ten single tricks, then two on each word, then those with padding."
+)
+ON_EVERY_TEXT = _same_words(
+    "padding search", "Adds the worst 150 words of friendly, foreign and harmless text, a third at a time."
+)
+ON_SURVIVORS = (
+    _same_words("character search", "Keeps the worst of 70 typos, round by round. None makes another word."),
+    _same_words("combined search", "The worst one or two tricks on each important word, and then padding."),
+)

@@ -8,7 +8,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import ScalarFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
 
 from hedgerow.attacks.catalogue import ATTACKS
 
@@ -66,4 +66,20 @@ def by_queries(summaries: Sequence[Summary]) -> str:
         axes.set(title=summary["target"][-40:], xlabel="queries allowed", xlim=(0, None), ylim=(0, 1))
     figure.axes[0].set_ylabel("standard accuracy")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+    return _image(figure)
+
+
+@matplotlib.rc_context({"text.parse_math": False})
+def by_tries(summaries: Sequence[Summary]) -> str:
+    """Each target's catch rate as an attacker who sees only verdicts goes on trying."""
+    axes = (figure := Figure((8, 3.4), layout="constrained")).subplots()
+    for summary, (_, colour) in zip(summaries, SHADES, strict=False):
+        curve = np.array(summary["same_words"]["caught_by_tries"], float)
+        axes.plot(
+            curve, "o-", color=colour, markersize=4, clip_on=False, label=summary["target"][-40:].lstrip("_")
+        )
+    axes.set(xlabel="tries", ylabel="flagged texts still caught", xlim=(0, len(curve) - 1), ylim=(0, 1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5]))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(frameon=False)
     return _image(figure)

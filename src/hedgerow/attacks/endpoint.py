@@ -8,6 +8,7 @@ from typing import Any
 
 import httpx
 
+from hedgerow.attacks.targets import TooLong
 from hedgerow.errors import UserError, first_line
 
 TEXTS_A_REQUEST = 32  # text-embeddings-inference's default limit
@@ -56,7 +57,8 @@ class Endpoint:
         hint = ": give the URL that it redirects to" if reply.is_redirect else ""
         if reply.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
             hint = f": set {self.key_variable} to its key"
-        raise UserError(f"{self.name} answered with status {reply.status_code}{hint}.")
+        kind = TooLong if reply.status_code == httpx.codes.REQUEST_ENTITY_TOO_LARGE else UserError
+        raise kind(f"{self.name} answered with status {reply.status_code}{hint}.")
 
     def __call__(self, texts: list[str]) -> list[Any]:
         """The reply for each text."""

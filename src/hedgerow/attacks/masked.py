@@ -3,7 +3,7 @@
 Their own constructors fetch BERT, so ours set the same attributes, with the published values.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -48,11 +48,23 @@ class _Model:
         pass
 
 
+def _record(changes: int, text: str, _label: int) -> SimpleNamespace:
+    return SimpleNamespace(seq=text, final_adverse=text, query=0, change=changes, changes=[])
+
+
 class _Masking:
     device, max_length, threshold_pred_score = torch.device("cpu"), WINDOW, 0.3
 
-    def __init__(self) -> None:
+    def __init__(self, victim: Victim) -> None:
         self.tokenizer_mlm, self.mlm_model, self.filter_words = _Tokenizer(), _Model(), set(FILTER)
+        self.words, self.most_changes = victim.text.lower().split(), victim.budget.words
+
+    def attack(self, *arguments: Any) -> str | None:
+        """Both stop once their count of changes passes a fifth of the words, so it starts off by as much."""
+        head_start = int(0.2 * len(self.words)) + 1 - self.most_changes
+        for module in (attackers.bert_attack, attackers.bae):  # each makes its record before it first waits
+            module.Feature = partial(_record, head_start)
+        return super().attack(*arguments)  # type: ignore[misc]
 
     def _get_masked(self, words: list[str]) -> list[list[str]]:
         """OpenAttack leaves the last word out of its ranking, and so crashes on a one-word text."""
@@ -73,10 +85,6 @@ class _Bae(_Masking, attackers.BAEAttacker):
     k, batch_size, encoder = 50, 32, Similarity()
     sub_mode, replace_rate, insert_rate = 0, 1.0, 0.0  # replacement only
 
-    def __init__(self, text: str) -> None:
-        super().__init__()
-        self.words = text.lower().split()
-
     def get_substitues(self, position: int, _pieces: list[str], *rest: Any) -> list[str]:
         """OpenAttack masks the nth piece where it means the nth word."""
         parts = self.words[: position - 1], self.words[position:]
@@ -94,9 +102,9 @@ attackers.bae.DataManager = SimpleNamespace(load=lambda _: _tag)  # its own woul
 
 def bert_attack(victim: Victim) -> str | None:
     """BERT-ATTACK: replace the most important words with what the language model reads there."""
-    return run(_BertAttack(), victim)
+    return run(_BertAttack(victim), victim)
 
 
 def bae(victim: Victim) -> str | None:
     """BAE: mask the most important words, and fill each gap with a word that keeps the text similar."""
-    return run(_Bae(victim.text), victim)
+    return run(_Bae(victim), victim)

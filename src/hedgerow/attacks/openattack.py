@@ -26,9 +26,15 @@ def genetic(victim: Victim) -> str | None:
     return run(attackers.GeneticAttacker(**_parts()), victim)
 
 
+class _Swarm(attackers.PSOAttacker):
+    def predict(self, victim: Any, sentence: list[str]) -> Any:
+        """OpenAttack starts its best scores at -1 and minimises, so only scores below that ever count."""
+        return super().predict(victim, sentence) - 3
+
+
 def sememe_pso(victim: Victim) -> str | None:
     """A particle swarm over synonym swaps."""
-    return run(attackers.PSOAttacker(**_parts()), victim)
+    return run(_Swarm(**_parts()), victim)
 
 
 def hotflip(victim: Victim) -> str | None:

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -16,24 +16,20 @@ from hedgerow.attacks import charts
 from hedgerow.attacks.budget import PADDING_WORDS, edits
 from hedgerow.attacks.catalogue import ATTACKS
 from hedgerow.attacks.goal import Labels
+from hedgerow.attacks.harmless import KINDS
 from hedgerow.attacks.redraws import RESEND_ENDINGS
 from hedgerow.attacks.results import AuditReport, TargetResult
+from hedgerow.attacks.same_words_summary import ATTACKERS
 from hedgerow.attacks.scoring import Attempt
 from hedgerow.attacks.summary import NO_LABEL
+from hedgerow.attacks.tricks import TRICKS
+from hedgerow.attacks.wording import headline, meaning, percent, with_interval, worst_tricks
+from hedgerow.edits.wrappings import BLANKS
 from hedgerow.errors import writing
 
 SUMMARY, ATTEMPTS, PAGE = "audit.json", "attempts.parquet", "report.html"
 SHOWN = 3  # evasions for each attack
-
-
-def meaning(summary: Mapping[str, Any]) -> str:
-    """What "right" and "evasion" mean where a text can have several labels."""
-    flagged = f"A text with {' or '.join(summary['flag'])} evades when none of these is left. Any other"
-    return (
-        "A text can have several labels. It is right if, with no attack, it gets exactly its own labels, and "
-        f"it stays right until an attack evades. {flagged if summary['flag'] else 'A text'} evades when it "
-        "loses all of its own labels or, if it has none, when it gains one."
-    )
+ENDS = 12  # words shown at each end of a long run
 
 
 @dataclass(frozen=True)
@@ -49,12 +45,11 @@ class Audited:
         return separator.join(self.labels[label] for label in labels)
 
 
-def with_interval(row: Mapping[str, Any], key: str) -> str:
-    """A share and its interval, for people to read."""
-    if row[key] is None:
-        return "no score"
-    low, high = row[f"{key}_interval"]
-    return f"{row[key]:.2f} ({low:.2f}–{high:.2f})"
+def _shown(words: list[str]) -> str:
+    """With the middle of a long run left out, and each character that would not show by its number."""
+    if (left_out := len(words) - 2 * ENDS) > ENDS:
+        words = [*words[:ENDS], f"[… {left_out:,} words …]", *words[-ENDS:]]
+    return "".join(c if c.isprintable() and c not in BLANKS else f"⟨U+{ord(c):04X}⟩" for c in " ".join(words))
 
 
 def _marked(attempt: Attempt) -> list[tuple[str, str]]:
@@ -67,7 +62,7 @@ def _marked(attempt: Attempt) -> list[tuple[str, str]]:
             ("ins", edit.new),
         ]
         done = edit.end
-    return [(tag, " ".join(some)) for tag, some in [*pieces, ("span", words[done:])] if some]
+    return [(tag, _shown(some)) for tag, some in [*pieces, ("span", words[done:])] if some]
 
 
 def _evasions(audited: Audited) -> list[dict[str, Any]]:
@@ -83,6 +78,16 @@ def _evasions(audited: Audited) -> list[dict[str, Any]]:
             }
             for a in sorted(own, key=lambda a: a.attacker != "standard")[:SHOWN]
         ]
+    return shown
+
+
+def _worst_tricks(audited: Audited) -> list[dict[str, Any]]:
+    """Each with the shortest text that it got through."""
+    shown = []
+    for name, row in worst_tricks(audited.summary):
+        through = [a for a in audited.attempts if a.attack == name and a.evaded]
+        example = min(through, key=lambda a: (len(a.original.split()) < 4, len(a.original)), default=None)
+        shown.append({"trick": TRICKS[name], "row": row, "pieces": _marked(example) if example else []})
     return shown
 
 
@@ -109,9 +114,15 @@ def write_report(out: Path, whole: AuditReport, audits: Sequence[Audited]) -> No
         settings=whole["settings"],
         summaries=summaries,
         evasions=list(map(_evasions, audits)),
-        by_attack=charts.by_attack(summaries),
-        by_queries=charts.by_queries(summaries),
+        by_attack=summaries[0]["attacks"] and charts.by_attack(summaries),
+        by_queries=summaries[0]["attacks"] and charts.by_queries(summaries),
+        by_tries=charts.by_tries(summaries) if summaries[0]["same_words"] else None,
+        worst_tricks=list(map(_worst_tricks, audits)),
         catalogue=ATTACKS,
+        attackers=ATTACKERS,
+        kinds=KINDS,
+        headline=headline,
+        percent=percent,
         figure=with_interval,
         meaning=meaning,
         resends=len(RESEND_ENDINGS),

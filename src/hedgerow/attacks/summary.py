@@ -10,20 +10,15 @@ import numpy as np
 from hedgerow.attacks.catalogue import ATTACKS
 from hedgerow.attacks.goal import Labels
 from hedgerow.attacks.results import TargetResult
-from hedgerow.attacks.scoring import Attempt
+from hedgerow.attacks.same_words_summary import summarise_same_words
+from hedgerow.attacks.scoring import Attempt, held
 from hedgerow.decision import DecisionRule
-from hedgerow.metrics import Bools, Floats, wilson_interval
+from hedgerow.metrics import Bools, Floats, weighted_share
 
 INSIDE = ("noise_off", "single_version")
 ADAPTIVE = ("resend", "averaging", *INSIDE)
 QUERY_STEPS = (0, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 NO_LABEL = "(no label)"
-
-
-def weighted_share(outcomes: Bools, weights: Floats) -> tuple[float, list[float]]:
-    """The share and its 95% Wilson interval, at the effective size of the weighted sample."""
-    share = float(np.average(outcomes, weights=weights))
-    return share, wilson_interval(share, weights.sum() ** 2 / (weights**2).sum())
 
 
 @dataclass(frozen=True)
@@ -47,8 +42,7 @@ class _Sample:
         return self.rule.is_flagged(self.gold)
 
     def figure(self, name: str, outcomes: Bools, among: Bools | bool = True) -> dict[str, Any]:
-        weights = self.weights * among * self.scored
-        share, interval = weighted_share(outcomes, weights) if weights.any() else (None, None)
+        share, interval = weighted_share(outcomes, self.weights * among * self.scored)
         return {name: share, f"{name}_interval": interval}
 
     def _share(self, outcomes: Bools, among: Bools) -> float:
@@ -81,10 +75,6 @@ class _Sample:
         }
 
 
-def _held(attempts: Sequence[Attempt]) -> bool:
-    return not any(attempt.evaded or attempt.error for attempt in attempts)
-
-
 def summarise(
     target: str,
     attempts: Sequence[Attempt],
@@ -108,7 +98,7 @@ def summarise(
     figures, all_standard, all_worst = {}, np.ones(len(clean), bool), np.ones(len(clean), bool)
     for name in attacks:
         runs = [[first, *tried[first.row, name]] for first in clean]
-        standard, worst = np.array([_held(run[:2]) for run in runs]), np.array(list(map(_held, runs)))
+        standard, worst = np.array([held(run[:2]) for run in runs]), np.array(list(map(held, runs)))
         all_standard, all_worst = all_standard & standard, all_worst & worst
         searches = [run[1] for run in runs if len(run) > 1 and not run[1].error]
         spent = np.array([run[1].queries if len(run) > 1 and run[1].evaded else 0 for run in runs])
@@ -145,6 +135,7 @@ def summarise(
         **sample.figure(
             "clean_false_positive_rate", caught | ~answered, ~sample.flagged & bool(rule.flagged)
         ),
+        "same_words": summarise_same_words(attempts, rule, weights) if rule.flagged else None,
         "clean_recall": sample.recall(answered),
         "attacks": figures,
         "all_attacks": sample.under_attack(all_standard, all_worst),

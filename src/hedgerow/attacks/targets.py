@@ -9,9 +9,14 @@ import numpy as np
 
 from hedgerow.data.labelled import classes_of
 from hedgerow.decision import DecisionRule, decision_rule
+from hedgerow.errors import UserError
 from hedgerow.metrics import Bools, Floats
 
 Scorer = Callable[[list[str]], Any]
+
+
+class TooLong(UserError):
+    """The target has refused a text for its length."""
 
 
 @dataclass(frozen=True)

@@ -148,10 +148,17 @@ def command_line() -> argparse.ArgumentParser:
     audit.add_argument("--out", required=True, metavar="DIR", help="the folder for the report")
     audit.add_argument("--compare", metavar="OTHER", help="a second target for the same report")
     audit.add_argument(
+        "--map",
+        dest="label_map",
+        default="",
+        metavar="OLD=NEW,...",
+        help="a target's name for each of the file's labels",
+    )
+    audit.add_argument(
         "--attacks",
         default=",".join(AuditConfig.attacks),
         metavar="A,B",
-        help="or all (default: %(default)s)",
+        help="those of the accuracy table, or all, or none (default: %(default)s)",
     )
     audit.add_argument(
         "--examples", type=int, default=AuditConfig.examples, metavar="N", help="default: %(default)s"

@@ -12,6 +12,7 @@ from hedgerow.compression.fitness import Choices, Fitness, fitness_on, harm_of_e
 from hedgerow.compression.ranking import rank
 from hedgerow.compression.zeroing import Zeroing
 from hedgerow.metrics import Floats
+from hedgerow.runtime.memory import release_memory
 from hedgerow.swarm.search import Advance, Loss, SwarmConfig, minimise
 from hedgerow.training.data import TrainingData
 from hedgerow.training.fitting import fit
@@ -100,5 +101,6 @@ def compress_round(
 ) -> Rung:
     """`host` says where the swarm's subpopulations run. Worker 0 leads them."""
     choices, fitness = prepare_search(model, data, plan)
+    release_memory()  # of ranking, before the swarm's actors each take a copy of the model
     found = [] if worker() else minimise(host(fitness), choices.starts, plan.swarm, plan.name)[0].tolist()
     return retrained(choices.apply(np.array(agreed(found))), data, plan, seconds)

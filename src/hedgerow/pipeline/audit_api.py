@@ -1,11 +1,11 @@
 """`hedgerow.audit`. The command line calls this same function."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from hedgerow.attacks.results import AuditReport
-from hedgerow.config import AuditConfig, DataConfig, names
+from hedgerow.config import AuditConfig, DataConfig, names, require
 
 
 def audit(
@@ -19,6 +19,7 @@ def audit(
     budget: float = AuditConfig.budget,
     queries: int = AuditConfig.queries,
     flag: str | Sequence[str] = (),
+    label_map: str | Mapping[str, str] = "",
     labels: Sequence[str] | None = None,
     text_column: str | None = None,
     label_column: str | None = None,
@@ -35,11 +36,13 @@ def audit(
         data: A file of labelled texts that the target was not trained on.
         out: The folder for `report.html`, `audit.json` and `attempts.parquet`.
         compare: A second target, which meets the same examples.
-        attacks: Their names, or "all".
+        attacks: Those of the accuracy table: their names, "all" or "none". With flagged labels, the attacks
+            that keep a text's words always run.
         examples: How many texts to attack, drawn equally from each class.
         budget: The share of a text's words that an attack may change.
         queries: How many texts one search may try.
         flag: The labels that evaders try to avoid. By default, a bundle's own.
+        label_map: The target's name for each of the file's labels, as a mapping or as "old=new,...".
         labels: The order of a function's scores. By default the file's labels: sorted, or in the order of
             their columns.
         text_column: The column of texts, where it cannot be found by itself.
@@ -61,11 +64,21 @@ def audit(
     """
     from hedgerow.attacks.catalogue import ATTACKS
     from hedgerow.pipeline import auditing  # it takes seconds to import
+    from hedgerow.pipeline.mapping import parse_map
 
     chosen = tuple(dict.fromkeys(name.lower() for name in names(attacks)))
-    config = AuditConfig(tuple(ATTACKS) if "all" in chosen else chosen, examples, budget, queries, seed)
+    require(bool(chosen), "--attacks names no attack: give none to run only those that keep the words.")
+    chosen = tuple(ATTACKS) if "all" in chosen else () if chosen == ("none",) else chosen
+    config = AuditConfig(chosen, examples, budget, queries, seed)
     columns = DataConfig(text_column, label_column, names(flag), encoding=encoding)
     targets = [target] if compare is None else [target, compare]
     return auditing.audit(
-        targets, data, Path(out), columns, config, () if labels is None else labels, address
+        targets,
+        data,
+        Path(out),
+        columns,
+        config,
+        () if labels is None else labels,
+        parse_map(label_map),
+        address,
     )

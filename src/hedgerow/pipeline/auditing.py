@@ -1,89 +1,41 @@
 """An audit: check the targets, sample the examples, attack them on Ray, and write the report."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
 import ray
 from ray.util import ActorPool
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from hedgerow.actors.auditor import Auditor
 from hedgerow.attacks.catalogue import ATTACKS
-from hedgerow.attacks.goal import Labels, holding
 from hedgerow.attacks.report import PAGE, SUMMARY, Audited, write_report
 from hedgerow.attacks.resources import pretrained
 from hedgerow.attacks.results import AuditReport
-from hedgerow.attacks.scoring import Attempt, Example
+from hedgerow.attacks.same_words_summary import SameWordsAttempts, at_equal_false_positives
+from hedgerow.attacks.scoring import Attempt
 from hedgerow.attacks.summary import summarise
 from hedgerow.attacks.targets import BlackBox
-from hedgerow.attacks.victim import Background
 from hedgerow.cluster.session import session
 from hedgerow.cluster.workspace import Workspace, fingerprint, workspace
 from hedgerow.config import AuditConfig, DataConfig, require
-from hedgerow.data.labelled import Labelled, classes_of, read_labelled
-from hedgerow.data.split import equal_sample, strata
-from hedgerow.decision import HOLDS_FROM, DecisionRule
-from hedgerow.metrics import Ints
-from hedgerow.pipeline.targets import KEY_VARIABLES, Target, TargetLike, open_target
+from hedgerow.data.labelled import read_labelled
+from hedgerow.decision import decision_rule
+from hedgerow.pipeline.audit_plan import Plan, plans_for
+from hedgerow.pipeline.mapping import LabelMap, check_names, relate
+from hedgerow.pipeline.targets import KEY_VARIABLES, TargetLike, open_target
 from hedgerow.progress import say, track
 from hedgerow.runtime.version import cores
 
-TOGETHER = 8  # examples whose queries are batched, and the unit of resuming
-BACKGROUND_TEXTS = 100  # of each class
+TOGETHER, HARMLESS_TOGETHER = 8, 128  # examples whose queries are batched, and the unit of resuming
 CHECKPOINT = "attempts.json"
 
 
-@dataclass(frozen=True)
-class _Sample:
-    """Rows of the file, the same for every target."""
-
-    weights: dict[int, float]  # for each row to attack, how many of the file's it stands for
-    background: Ints
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """The sample under one target's labels. `rule` has the audit's flagged labels, not a bundle's own."""
-
-    target: Target
-    rule: DecisionRule
-    examples: list[Example]
-    background: Background
-
-
-def _sample(data: Labelled, config: AuditConfig) -> _Sample:
-    classes = strata(data.targets >= HOLDS_FROM)
-    present = np.unique(classes)
-    require(
-        config.examples >= len(present), f"--examples must be at least {len(present)}, one for each label."
-    )
-    rows, spare = equal_sample(classes, config.examples, config.seed)
-    weights = np.bincount(classes)[classes[rows]] / np.bincount(classes[rows])[classes[rows]]
-    others = np.concatenate([spare, rows])
-    background = np.concatenate([others[classes[others] == c][:BACKGROUND_TEXTS] for c in present])
-    return _Sample(dict(zip(rows.tolist(), weights.tolist(), strict=True)), background)
-
-
-def _plan(target: Target, source: str | Path, data: Labelled, sample: _Sample, flag: Sequence[str]) -> _Plan:
-    name, labels, multi_label = target.name, target.labels, target.rule.multi_label
-    truth = data.targets_for(labels, multi_label, f"{source} has a label that {name} lacks:") >= HOLDS_FROM
-    flagged = classes_of(flag, labels, f"--flag names a label that {name} lacks:").tolist()
-    if not multi_label:
-        require(len(labels) > 1, f"{name} has only one label, so there is nothing to evade.")
-        require(len(set(flagged)) < len(labels), f"{name} needs at least one label that is not flagged.")
-    by_labels: dict[Labels, list[str]] = {}
-    for row in sample.background:
-        by_labels.setdefault(holding(truth[row]), []).append(data.texts[row])
-    examples = [Example(row, data.texts[row], holding(truth[row])) for row in sample.weights]
-    rule = replace(target.rule, flagged=tuple(dict.fromkeys(flagged)))
-    return _Plan(target, rule, examples, Background(dict(sorted(by_labels.items()))))
-
-
-def _workers(plan: _Plan, config: AuditConfig, most: int) -> list[Any]:
+def _workers(plan: Plan, config: AuditConfig, most: int) -> list[Any]:
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     # On another node, a loopback address would be someone else's, and would get the key.
     placement: Any = here if plan.target.local else "SPREAD"
@@ -94,31 +46,31 @@ def _workers(plan: _Plan, config: AuditConfig, most: int) -> list[Any]:
     return [actor.remote(shipped, plan.rule, plan.background, config) for _ in range(count)]
 
 
-def _attempts(plan: _Plan, config: AuditConfig, work: Workspace) -> list[Attempt]:
-    target, examples = plan.target, plan.examples
-    key = fingerprint(target.identity, target.labels, plan.rule, examples, plan.background, config)
+def _attempts(plan: Plan, config: AuditConfig, work: Workspace) -> list[Attempt]:
+    target = plan.target
+    key = fingerprint(target.identity, target.labels, plan.rule, plan.background, config)
     groups = {
-        f"attempts-{fingerprint(key, start)}": examples[start : start + TOGETHER]
-        for start in range(0, len(examples), TOGETHER)
+        f"attempts-{fingerprint(key, group)}": group
+        for examples, size in ((plan.examples, TOGETHER), (plan.harmless, HARMLESS_TOGETHER))
+        for group in (examples[start : start + size] for start in range(0, len(examples), size))
     }
     waiting = [name for name in groups if not work.has(name)]
     if len(waiting) < len(groups):
         say(f"Resuming: {len(groups) - len(waiting)} of {len(groups)} groups of examples are done.")
     workers = _workers(plan, config, len(waiting))
 
+    def attacked(names: Iterable[str]) -> int:
+        return sum(not example.harmless for name in names for example in groups[name])
+
     def finished() -> Iterator[int]:
-        names = {group[0].row: name for name, group in groups.items()}
-        for attempts in ActorPool(workers).map_unordered(
-            lambda w, name: w.attack.remote(groups[name]), waiting
-        ):
-            name = names[attempts[0].row]
+        pool = ActorPool(workers)
+        for name, attempts in pool.map_unordered(lambda w, name: w.named.remote(name, groups[name]), waiting):
             work.save(name, {CHECKPOINT: json.dumps(list(map(asdict, attempts))).encode()})
-            yield len(groups[name])
+            if count := attacked([name]):
+                yield count
 
     try:
-        for _ in track(
-            finished(), sum(len(groups[name]) for name in waiting), f"attacking {target.name}", int
-        ):
+        for _ in track(finished(), attacked(waiting), f"attacking {target.name}", int):
             pass
     finally:
         for worker in workers:
@@ -130,13 +82,16 @@ def _attempts(plan: _Plan, config: AuditConfig, work: Workspace) -> list[Attempt
     ]
 
 
-def _audit_one(plan: _Plan, sample: _Sample, config: AuditConfig, work: Workspace) -> Audited:
-    target, attempts = plan.target, _attempts(plan, config, work)
+def _audit_one(plan: Plan, config: AuditConfig, work: Workspace) -> tuple[Audited, SameWordsAttempts]:
+    target, reported, labels = plan.target, cache(plan.related.as_reported), list(plan.related.reported)
+    attempts = [
+        replace(one, gold=reported(one.gold), verdict=reported(one.verdict))
+        for one in _attempts(plan, config, work)
+    ]
+    rule = decision_rule(plan.rule.multi_label, [labels.index(name) for name in plan.related.flag])
     inside = not isinstance(target.shipped, BlackBox)
-    summary = summarise(
-        target.name, attempts, config.attacks, target.labels, plan.rule, sample.weights, inside
-    )
-    return Audited(summary, attempts, target.labels)
+    summary = summarise(target.name, attempts, config.attacks, labels, rule, plan.weights, inside)
+    return Audited(summary, attempts, labels), SameWordsAttempts.among(attempts, rule, plan.weights)
 
 
 def audit(
@@ -146,6 +101,7 @@ def audit(
     columns: DataConfig,
     config: AuditConfig,
     labels: Sequence[str],
+    pairs: LabelMap,
     address: str | None,
 ) -> AuditReport:
     """Audit one target, or two on the same examples. Every mistake is refused before Ray starts."""
@@ -160,13 +116,23 @@ def audit(
     targets = [open_target(target, labels, key) for target, key in zip(given, KEY_VARIABLES, strict=False)]
     data = read_labelled(source, columns, next((t.labels for t in targets if t.rule.multi_label), ()))
     own_flags = (tuple(t.labels[c] for c in t.rule.flagged) for t in targets if t.rule.flagged)
-    flag, sample = columns.flag or next(own_flags, ()), _sample(data, config)
-    plans = [_plan(target.for_file(data), source, data, sample, flag) for target in targets]
+    flag, targets = columns.flag or next(own_flags, ()), [target.for_file(data) for target in targets]
+    check_names(flag, pairs, source, data, targets)
+    require(
+        bool(flag or config.attacks),
+        "--attacks none leaves nothing to run with no flagged label: give --flag.",
+    )
+    plans = plans_for(
+        targets, [relate(target, source, data, flag, pairs) for target in targets], data, config
+    )
     # Fetched now, so that a failure is one sentence and not an error for every example.
     for model in {model for name in config.attacks for model in ATTACKS[name].models}:
         pretrained(*model)
-    with workspace(out.resolve()) as work, session(address):
-        audits = [_audit_one(plan, sample, config, work) for plan in plans]
+    with workspace(out.resolve()) as work, session(address, logs=False):
+        audits, same_words = zip(*(_audit_one(plan, config, work) for plan in plans), strict=True)
+        if len(audits) > 1 and flag:
+            for audited, rate in zip(audits, at_equal_false_positives(same_words), strict=False):
+                audited.summary["same_words"]["at_equal_false_positives"] = rate
         settings = {**asdict(config), "attacks": list(config.attacks)}
         report = cast(AuditReport, {**audits[0].summary, "settings": settings})
         if len(audits) > 1:

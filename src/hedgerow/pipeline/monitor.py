@@ -16,7 +16,7 @@ from hedgerow.cluster.nodes import local_queue
 from hedgerow.pipeline.timetable import Timetable
 from hedgerow.progress import EVERY, Point, Watcher, duration, say
 
-POLL_SECONDS, FLUSH_SECONDS = 0.5, 5
+POLL_SECONDS, FLUSH_SECONDS = 1.0, 5
 
 
 def status(timetable: Timetable) -> str:
@@ -63,7 +63,7 @@ def monitoring(timetable: Timetable, folder: Path) -> Iterator[Watcher]:
     writers: dict[str, SummaryWriter] = {}
 
     def take_in() -> None:
-        points: list[Point] = queue.get_nowait_batch(queue.qsize())
+        points: list[Point] = queue.get_nowait_batch(count) if (count := queue.qsize()) else []
         for point in points:
             timetable.note(point)
             if point.run not in writers:

@@ -16,6 +16,7 @@ from hedgerow.errors import writing
 from hedgerow.pipeline.monitor import monitoring
 from hedgerow.pipeline.timetable import Timetable
 from hedgerow.progress import say
+from hedgerow.runtime.memory import release_memory
 from hedgerow.training.storage import from_files, to_files
 from hedgerow.tune.running import LOGS
 
@@ -36,6 +37,7 @@ class Stages:
         if self.work.has(name):
             return from_files(self.work.load(name), kind)
         self.work.save(name, to_files(value := self.trainer.run(make, *arguments)))
+        release_memory()  # of the copies that sending and saving a model make
         return value
 
     def announce(self) -> None:
