@@ -59,16 +59,6 @@ def two(build, folder):
         return timed(head.start(f"exec taskset -c 0 {command}", **PIPED), sent)
 
 
-def by_kind(run):
-    """Builds may differ by a rung, so the cuts count together."""
-    kinds = {}
-    for name, own in run.items():
-        kind = kinds.setdefault("Cuts" if name.endswith("cut") else name, {"seconds": 0, "bytes": 0})
-        for key in kind:
-            kind[key] += own[key]
-    return kinds
-
-
 def projected(alone, paired, nodes, link):
     """Amdahl's law for each stage, with its serial part from the two runs, and a ring's traffic on top."""
     total = 0
@@ -80,17 +70,21 @@ def projected(alone, paired, nodes, link):
 
 
 def report(alone, paired):
+    """Two builds can climb the ladder differently, so the stages that both ran get a row too."""
+
+    def summed(run):
+        return {key: sum(own[key] for own in run.values()) for key in ("seconds", "bytes")}
+
+    rows = {"The whole build": (summed(alone), summed(paired))}
+    alone, paired = ({name: run[name] for name in alone if name in paired} for run in (alone, paired))
+    whole = summed(alone), summed(paired)
+    rows = {name: (alone[name], paired[name]) for name in alone} | rows | {"The stages that both ran": whole}
     print("| stage | one core, s | two nodes, s | speed-up | sent by a node, GB |\n|---|---|---|---|---|")
-    whole = [
-        {key: sum(own[key] for own in run.values()) for key in ("seconds", "bytes")}
-        for run in (alone, paired)
-    ]
-    for name, (first, second) in (
-        {name: (alone[name], paired[name]) for name in alone} | {"All": whole}
-    ).items():
+    for name, (first, second) in rows.items():
         speedup, sent = first["seconds"] / second["seconds"], second["bytes"] / 1e9
         print(f"| {name} | {first['seconds']:.0f} | {second['seconds']:.0f} | {speedup:.2f} | {sent:.1f} |")
-    print(f"Serial share, by Karp and Flatt's formula: {2 / speedup - 1:.0%}")
+    serial = (alone["Starting"]["seconds"] + alone["Packaging"]["seconds"]) / whole[0]["seconds"]
+    print(f"Serial stages: {serial:.0%}. With all that sharing costs (Karp and Flatt): {2 / speedup - 1:.0%}")
     for name, link in LINKS.items():
         gains = (
             f"{whole[0]['seconds'] / projected(alone, paired, n, link):.1f} on {n} nodes" for n in (4, 16)
@@ -107,7 +101,7 @@ def main(data, folder, only=None):
             record.write_text(json.dumps(run(build, folder)))
         records.append(record)
     if all(record.exists() for record in records):
-        report(*(by_kind(json.loads(record.read_text())) for record in records))
+        report(*(json.loads(record.read_text()) for record in records))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ Only texts and verdicts cross the network. The driver reads and writes the files
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache, partial
 from itertools import chain
@@ -71,7 +71,7 @@ def _windows(batches: Iterable[tuple[T, Sequence[str]]]) -> Iterator[list[tuple[
 
 def label_on_cluster(
     bundle: Bundle, batches: Iterable[tuple[T, Sequence[str]]], seed: int
-) -> Iterator[Labelled[T]]:
+) -> Generator[Labelled[T], None, None]:
     """The verdicts on each batch of texts, in order, beside whatever came with it.
 
     The texts stay in the driver's object store, from which Ray redoes any block that a lost node had.
@@ -97,4 +97,4 @@ def label_on_cluster(
         while under_way:
             yield from oldest()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.shutdown(cancel_futures=True)  # Ray would end this whole process if it shut down under them

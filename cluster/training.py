@@ -1,9 +1,7 @@
 """Running a build's stages: data-parallel under Ray Train on a cluster, and as plain tasks on one machine."""
 
-import logging
 import os
 import tempfile
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +14,8 @@ import torch
 from ray.exceptions import ObjectLostError
 from ray.util.queue import Empty, Queue
 
-from hedgerow.cluster.nodes import local_queue, working_nodes
+from hedgerow.cluster.nodes import beside_driver, local_queue, working_nodes
+from hedgerow.errors import UserError
 from hedgerow.progress import Watcher, say, watched
 from hedgerow.runtime.memory import release_memory
 from hedgerow.training.examples import BATCH
@@ -24,7 +23,7 @@ from hedgerow.training.workers import data_parallel, worker
 
 T = TypeVar("T")
 MOST_WORKERS = 8  # each then has four texts of a batch, and exchanging gradients takes as long as they do
-RETRIES = 3
+RETRIES, ENDING_SECONDS = 3, 20
 
 
 class Team(NamedTuple):
@@ -79,49 +78,44 @@ def _serve_stages(config: dict[str, Queue]) -> None:
                 config["results"].put([ray.put(result)])  # as a reference, which the queue need not unpack
 
 
+def _fit(team: Team, queues: dict[str, Queue]) -> None:
+    from ray import train  # takes a second, which one machine never needs to spend
+    from ray.train.torch import TorchConfig, TorchTrainer
+
+    class Backend(TorchConfig().backend_cls):  # type: ignore[misc]
+        def on_start(self, group: Any, config: Any) -> None:
+            group.execute(_prepare_gloo)
+            super().on_start(group, config)
+
+    @dataclass
+    class Config(TorchConfig):
+        backend_cls = Backend
+
+    scaling = train.ScalingConfig(
+        num_workers=team.workers, resources_per_worker={"CPU": team.cpus}, placement_strategy="STRICT_SPREAD"
+    )
+    with tempfile.TemporaryDirectory(prefix="hedgerow-train-") as scratch:
+        TorchTrainer(
+            _serve_stages,
+            train_loop_config=queues,
+            torch_config=Config(backend="gloo"),
+            scaling_config=scaling,
+            run_config=train.RunConfig(name="stages", storage_path=scratch),
+        ).fit()
+
+
 class _TrainRun:
-    """One run of Ray Train serves every stage, since starting one takes longer than some stages do."""
+    """One run of Ray Train serves every stage, since starting one takes longer than some stages do.
+
+    A task holds it, so that cancelling the task ends it whatever it is waiting for.
+    """
 
     def __init__(self, team: Team) -> None:
         self.team, self.queues = team, {"calls": local_queue(), "results": local_queue()}
-        self.error: Exception | None = None
-        self.thread = threading.Thread(target=self._fit, daemon=True)
-        self.thread.start()
+        self.task = ray.remote(_fit).options(**beside_driver(), max_retries=0).remote(team, self.queues)
 
-    def _fit(self) -> None:
-        from ray import train  # takes a second, which one machine never needs to spend
-        from ray.train.torch import TorchConfig, TorchTrainer
-
-        class Backend(TorchConfig().backend_cls):  # type: ignore[misc]
-            def on_start(self, group: Any, config: Any) -> None:
-                group.execute(_prepare_gloo)
-                super().on_start(group, config)
-
-        @dataclass
-        class Config(TorchConfig):
-            backend_cls = Backend
-
-        logging.getLogger("ray.train").setLevel(logging.ERROR)
-        scaling = train.ScalingConfig(
-            num_workers=self.team.workers,
-            resources_per_worker={"CPU": self.team.cpus},
-            placement_strategy="STRICT_SPREAD",
-        )
-        try:
-            with tempfile.TemporaryDirectory(prefix="hedgerow-train-") as scratch:
-                TorchTrainer(
-                    _serve_stages,
-                    train_loop_config=self.queues,
-                    torch_config=Config(backend="gloo"),
-                    scaling_config=scaling,
-                    run_config=train.RunConfig(name="stages", storage_path=scratch),
-                ).fit()
-        except Exception as error:
-            self.error = error
-
-    def stop(self) -> None:
-        """The workers end after their present stage, and give back their CPUs."""
-        self.queues["calls"].put_nowait_batch([None] * self.team.workers)
+    def has_ended(self, timeout: float = 0) -> bool:
+        return bool(ray.wait([self.task], timeout=timeout)[0])
 
 
 class Trainer:
@@ -144,7 +138,7 @@ class Trainer:
     def _together(self, run: _TrainRun, call: list[Any]) -> list[Any]:
         shared = [one if isinstance(one, ray.ObjectRef) else ray.put(one) for one in call]
         run.queues["calls"].put_nowait_batch([shared] * run.team.workers)
-        while run.thread.is_alive() and _fits(run.team):
+        while not run.has_ended() and _fits(run.team):
             with suppress(Empty, ObjectLostError):
                 return list(ray.get(run.queues["results"].get(timeout=1)))
         return []
@@ -159,21 +153,31 @@ class Trainer:
 
     def run(self, work: Callable[..., T], *arguments: Any) -> T:
         """Call `work` on every worker. As with a task, a reference among the arguments is fetched."""
-        error = None
-        for _ in range(1 + RETRIES):
-            team = self.start()
-            attempt = partial(self._together, self.running) if self.running else partial(self._alone, team)
+        for failures in range(1 + RETRIES):
+            team, run = self.start(), self.running
+            attempt = partial(self._together, run) if run else partial(self._alone, team)
             for result in attempt([team.cpus, self.watcher, work, *arguments]):
                 return result
-            error = self.running.error if self.running else None
-            self.stop()
-            say("A worker was lost, so this stage starts again.")
-        raise RuntimeError(f"{work.__name__} failed {1 + RETRIES} times") from error
+            if run and failures == RETRIES and run.has_ended():
+                ray.get(run.task)  # raises what went wrong
+            self.abort()
+            if not failures:
+                say("A worker was lost, so this stage starts again.")
+        raise UserError(
+            f"a worker was lost {1 + RETRIES} times in one stage: run the command again to resume."
+        )
 
-    def stop(self) -> None:
-        """Give the CPUs back."""
+    def finish(self) -> None:
+        """Have the idle workers end, and give back their CPUs."""
+        if run := self.running:
+            run.queues["calls"].put_nowait_batch([None] * run.team.workers)
+            run.has_ended(ENDING_SECONDS)
+        self.abort()
+
+    def abort(self) -> None:
+        """End the workers, whatever they are doing."""
         if self.running:
-            self.running.stop()
+            ray.cancel(self.running.task, force=True)
         self.running = None
 
 

@@ -387,7 +387,7 @@ def test_a_guided_attack_beats_as_many_of_its_own_edits_made_at_random(name):
     def at_random(texts):
         return np.array([5 * keyed(f"blind {text}").normal() for text in texts])
 
-    guided, blind = (np.mean([lowest(guide, text) for text in LONG[:8]]) for guide in (additive, at_random))
+    guided, blind = (np.mean([lowest(guide, text) for text in LONG[::3]]) for guide in (additive, at_random))
     assert guided < blind - 0.5
 
 

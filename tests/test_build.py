@@ -85,8 +85,10 @@ def hyperparameters(bundle):
 def test_tensorboard_has_the_training_curves_the_swarms_and_the_trials(bundle, manifest):
     runs = curves(bundle)
     assert runs["dense model"]["training/loss"] > 40 and runs["65% cut"]["training/loss"] > 5
-    assert all(runs[f"65% cut/subpopulation {n}"]["swarm/best loss"] > 1 for n in (1, 2, 3))
-    trials = [tags for run, tags in runs.items() if run.startswith("trials/")]
+    assert all(runs[f"65% cut/subpopulation {n}"]["swarm/best_loss"] > 1 for n in (1, 2, 3))
+    trials = [
+        tags | runs[f"{run}/finishing"] for run, tags in runs.items() if re.fullmatch("trials/[^/]*", run)
+    ]
     wanted = {"training/loss", "ray/tune/macro_f1", "ray/tune/latency_ms", "ray/tune/size_mb"}
     assert trials and all(wanted <= set(tags) and "ray/tune/rate" not in tags for tags in trials)
     points = hyperparameters(bundle)

@@ -97,10 +97,24 @@ def test_the_cluster_files_fit_their_schemas():
 
 
 @pytest.mark.slow
-def test_workers_that_cannot_see_the_drivers_disk_train_together_and_outlive_one_of_them(network, give_data):
-    head, lost, kept = (network.ray_node(cpus) for cpus in (0, 1, 1))
+def test_workers_that_cannot_see_the_drivers_disk_train_together_and_label_a_folder(network, give_data):
+    head, worker, _ = (network.ray_node(cpus) for cpus in (0, 1, 1))
     give_data(head)
-    kept.run("test ! -e data")
+    worker.run("test ! -e data")
+    said = head.run(f"hedgerow {BUILD} --rates 30 --address {head.address}:6379")
+    assert "2 train each model" in said and "Trial at 30%" in said and labels_well(head)
+    assert "pid=" not in said and "raylet" not in said
+    head.run("hedgerow predict bundle 'data/*.csv' --out there.csv --address auto")
+    there = pandas.read_csv(head.disk / "there.csv")
+    assert list(there.prediction) == [
+        p.label for p in hedgerow.load(head.disk / "bundle").predict(there.text)
+    ]
+
+
+@pytest.mark.cluster
+def test_losing_one_of_the_workers_that_train_costs_only_the_stage_under_way(network, give_data):
+    head, lost, _ = (network.ray_node(cpus) for cpus in (0, 1, 1))
+    give_data(head)
     with (head.disk / "said").open("w") as said:
         command = f"exec hedgerow {BUILD} --rates 30,50 --address {head.address}:6379"
         driver = head.start(command, stdout=said, stderr=said)
@@ -113,7 +127,7 @@ def test_workers_that_cannot_see_the_drivers_disk_train_together_and_outlive_one
     assert "Trial at 50%" in said and "pid=" not in said and labels_well(head)
 
 
-@pytest.mark.slow
+@pytest.mark.cluster
 def test_an_archive_gets_the_answers_of_one_process_though_a_node_is_lost(network, bundle):
     head, lost, _ = (network.ray_node(cpus) for cpus in (0, 1, 1))
     shutil.copytree(bundle, head.disk / "bundle")

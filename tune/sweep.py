@@ -76,10 +76,13 @@ class Sweep:
             self.ahead = threading.Thread(target=launch, args=[undone], daemon=True)
             self.ahead.start()
 
-    def _run(self, entries: Sequence[Entry], next_waves: Sequence[Entry] = ()) -> list[Candidate]:
-        """CPUs that these leave idle run `next_waves` ahead. The choice is still made wave by wave."""
+    def wait(self) -> None:
+        """For the trials that ran ahead. Ray would end this whole process if it shut down under them."""
         if self.ahead:
             self.ahead.join()
+
+    def _run(self, entries: Sequence[Entry], next_waves: Sequence[Entry] = ()) -> list[Candidate]:
+        """CPUs that these leave idle run `next_waves` ahead. The choice is still made wave by wave."""
         if undone := self._undone(entries):
             room = max(0, total_cpus() // SMALLEST_SHARE - len(undone))
             undone += self._undone(next_waves)[:room]

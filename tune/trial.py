@@ -56,8 +56,8 @@ class Trial:
 
     @property
     def run(self) -> str:
-        """What its training curve is called."""
-        return f"{TRIALS}/{self.title}"
+        """What its training curve is called. Tune's own logger has the folder above to itself."""
+        return f"{TRIALS}/{self.title}/finishing"
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,8 @@ def run_trial(
     seed, rule = data.seed + 1000 * ((trial.part or 0) + 1) + trial.rate, data.rule
     torch.manual_seed(seed)
     model, rng, own = copy.deepcopy(model), np.random.default_rng(seed), data.train
-    if (sparsity := trial.sparsity / 100) > share_of_zeros(model.matrices) + SPARSITY_SLACK:
+    sparsity = trial.sparsity / 100 if isinstance(model, Transformer) else 0  # any other's rate is its zeros
+    if sparsity > share_of_zeros(model.matrices) + SPARSITY_SLACK:
         for matrix in model.matrices:
             zero_smallest(matrix, sparsity, sparsity)
     model.to(best_device())

@@ -1,7 +1,7 @@
 """`hedgerow predict`."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import compress
 from pathlib import Path
 from typing import TypeVar
@@ -63,14 +63,14 @@ def run(
         )
 
     def tables(stack: ExitStack) -> Iterator[tuple[Path, pa.Table]]:
-        label = _label_here
+        answers = _label_here(opened, batches, seed)
         if address:
-            from hedgerow.cluster.labelling import label_on_cluster as label  # these import Ray
+            from hedgerow.cluster.labelling import label_on_cluster  # these import Ray
             from hedgerow.cluster.session import session
 
             stack.enter_context(session(address, logs=False))
-        answers = track(label(opened, batches, seed), None, "rows", lambda answer: len(answer[1]))
-        for (name, table), holds, scores in answers:
+            answers = stack.enter_context(closing(label_on_cluster(opened, batches, seed)))
+        for (name, table), holds, scores in track(answers, None, "rows", lambda answer: len(answer[1])):
             yield name, _with_verdicts(opened, table, holds, scores)
 
     with ExitStack() as stack:

@@ -1,5 +1,7 @@
 """Following a recipe. Each stage runs on the workers and is checkpointed. This driver puts them in order."""
 
+import math
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -25,7 +27,7 @@ from hedgerow.training.judging import FEWEST_JUDGED, QualityCheck
 from hedgerow.training.teacher import Teacher, train_teacher
 from hedgerow.training.transformer import Model
 from hedgerow.tune.choosing import Choice
-from hedgerow.tune.running import Shared
+from hedgerow.tune.running import LOGS, Shared
 from hedgerow.tune.sweep import Entry, Sweep
 from hedgerow.tune.trial import Candidate, Trial
 
@@ -79,7 +81,8 @@ def cut_rungs(
 
         def cut(start: Start, plan: Round, later: Sequence[Round]) -> tuple[Start, Floats]:
             timetable.begin(estimate.cut(plan), estimate.rest(recipe, later))
-            if not stages.work.has(name := f"rung-{(key := fingerprint(start.key, plan))}"):
+            name = f"rung-{(key := fingerprint(start.key, plan))}"
+            if not stages.work.has(name) and timetable.deadline == math.inf:  # or a trial could outlast it
                 team, newest = stages.trainer.start(), max(rungs)
                 idle = total_cpus() - team.workers * team.cpus
                 sweep.run_ahead(_entries(recipe.trials, {newest: rungs[newest]} if newest else {}), idle)
@@ -107,6 +110,8 @@ def follow(
     key, timetable = fingerprint(base.key, recipe.teacher), stages.timetable
     if stages.work.has(name := f"teacher-{key}"):
         say("Resuming from the checkpoints in the work folder.")
+    else:  # the curves are of some other model
+        shutil.rmtree(stages.work.folder / LOGS, ignore_errors=True)
     timetable.begin(estimate.dense(recipe.teacher), estimate.rest(recipe, recipe.rounds))
     arguments = base.model, data, recipe.teacher, timetable.allowance(), int8_encoder
     teacher = stages.checkpointed(name, Teacher, train_teacher, *arguments)
@@ -122,9 +127,12 @@ def follow(
     if versions:
         entries = [Entry(trial, model, key) for trial, model in zip(recipe.trials, versions, strict=True)]
     else:
-        rungs = cut_rungs(dense, recipe, estimate, stages, sweep) if recipe.rounds else {0: dense}
+        try:
+            rungs = cut_rungs(dense, recipe, estimate, stages, sweep) if recipe.rounds else {0: dense}
+        finally:
+            sweep.wait()
         entries = _entries(recipe.trials, rungs)
-    stages.trainer.stop()
+    stages.trainer.finish()
     choice = (sweep.fastest if recipe.choose else sweep.best_of_each)(entries)
     timetable.begin(packaging, [])
     return Trained(teacher, choice, sweep.candidates)

@@ -65,4 +65,4 @@ def build_stages(out: Path, address: str | None, deadline: float = math.inf) -> 
         try:
             yield Stages(work, trainer, timetable, cluster)
         finally:
-            trainer.stop()
+            trainer.abort()

@@ -143,5 +143,5 @@ def minimise(
         worst, _ = _extreme([group.worst for group in groups], np.argmax)
         for group in groups:
             run = f"{name}/subpopulation {group.rule + 1}"
-            plot(run, "swarm/best loss", number, float(group.best.losses.min() / segments))
+            plot(run, "swarm/best_loss", number, float(group.best.losses.min() / segments))
     return best, lowest

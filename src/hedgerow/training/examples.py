@@ -17,7 +17,7 @@ from hedgerow.decision import HOLDS_FROM
 from hedgerow.runtime.tokens import Windows, first_windows, packs, pad
 from hedgerow.training.loop import mixed_precision
 from hedgerow.training.transformer import Model
-from hedgerow.training.workers import own_share, shared_out
+from hedgerow.training.workers import shared_out
 
 BATCH = 32
 SORTED_TOGETHER = 24  # batches; more saves padding, fewer keeps batches more varied
@@ -74,10 +74,6 @@ class Examples:
             own = order[self.classes[order] == label]
             rank[own] = np.arange(len(own)) / np.sqrt(len(own)) * len(self)
         return self.take(np.sort(np.argsort(rank, kind="stable")[:size]))
-
-    def own_share(self) -> "Examples":
-        """This worker's part of a batch."""
-        return self.take(np.array(own_share(range(len(self)))))
 
     def taught_by(self, model: Model, tokenizer: Tokenizer, quicker: "Encoder | None" = None) -> "Examples":
         """With this model's outputs. `quicker` may stand in for all of it but the last layer."""

@@ -2,9 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from tokenizers import Encoding
 from torch import Tensor
 
@@ -17,7 +19,7 @@ from hedgerow.training.examples import BATCH, Examples, batches, embed
 from hedgerow.training.loop import mixed_precision
 from hedgerow.training.padding import Padder
 from hedgerow.training.transformer import Model
-from hedgerow.training.workers import gathered, own_share
+from hedgerow.training.workers import gathered, own_share, workers
 
 TEMPERATURE = 2.0
 FEATURE_WEIGHT = 0.5
@@ -69,45 +71,59 @@ class Objective:
         gradients = torch.autograd.grad(loss, vectors)[0].cpu().numpy()
         return list(map(self.adversary.edit, batch.texts, encodings, gradients))
 
+    def _own_rows(self, texts: list[str]) -> NDArray[np.int64]:
+        """Workers wait for the slowest, so they share out tokens and not texts."""
+        sizes = list(map(len, first_windows(self.data.tokenizer, texts))) if workers() > 1 else None
+        return np.array(own_share(range(len(texts)), sizes), np.int64)
+
+    def _outputs(self, texts: list[str]) -> tuple[Tensor, Tensor]:
+        features = self.model.features(*embed(self.model, first_windows(self.data.tokenizer, texts)))
+        return features, self.model.classifier(features)
+
     def __call__(self, whole: Examples) -> Iterator[Tensor]:
         """This worker's share of one step's loss, in parts. The adversary uses the gradient of the first."""
-        model, tokenizer, rule = self.model, self.data.tokenizer, self.data.rule
-        batch = whole.own_share()
+        rule, batch = self.data.rule, whole.take(own := self._own_rows(whole.texts))
         encodings, vectors, features = self._forward(batch)
-        logits = model.classifier(features)
+        logits = self.model.classifier(features)
         loss = (each := _loss(rule, logits, batch.targets)).mean()
         if batch.teacher_logits is not None:
             loss = (loss + distillation_loss(rule, features, logits, batch)) / 2
         yield loss * len(batch) / len(whole)
         if self.spliced:
-            made = next(self.spliced).own_share()
-            states = model.features(*embed(model, first_windows(tokenizer, made.texts)))
-            loss = distillation_loss(rule, states, model.classifier(states), made)
-            yield SPLICED_WEIGHT * loss * len(made) / BATCH
+            made = next(self.spliced)
+            made = made.take(self._own_rows(made.texts))
+            yield (
+                SPLICED_WEIGHT * distillation_loss(rule, *self._outputs(made.texts), made) * len(made) / BATCH
+            )
         self.clean_steps -= 1
         if self.clean_steps >= 0 or not self.data.adversarial:
             return
         # Every worker draws for the whole batch, so that all draw the same numbers however many there are.
         padded = self.padder(whole) if rule.flagged and self.rng.random() < PADDED_SHARE else None
-        luck = np.array(own_share(self.rng.random(len(whole)).tolist()))
-        chances = np.ones(len(batch))
+        luck, chances = self.rng.random(len(whole))[own], np.ones(len(batch))
         if not (padded or self.data.edits.other_words):
             chances = np.clip(each.detach().cpu().numpy() / HARD_LOSS, LEAST_CHANCE, 1)
         # Editing a text that is already misread would only cost clean accuracy.
         seen = logits.detach().float().cpu().numpy()
-        if not len(rows := np.flatnonzero((rule.verdict(seen) == batch.truth).all(1) & (luck < chances))):
-            return
+        rows = np.flatnonzero((rule.verdict(seen) == batch.truth).all(1) & (luck < chances))
         assert vectors.grad is not None
         gradients = vectors.grad.float().cpu().numpy()
         texts = [self.adversary.edit(batch.texts[i], encodings[i], gradients[i]) for i in rows]
         self.recent.extend(zip(texts, batch.targets[rows], strict=True))
         targets = ((1 - CONSISTENCY) * batch.targets + CONSISTENCY * rule.scores(seen))[rows]
         if padded:
-            padded = padded.own_share().take(rows)
+            padded = padded.take(own[rows])
             texts, targets = padded.texts, np.maximum(targets, padded.targets)
-        attacked = model.classifier(model.features(*embed(model, first_windows(tokenizer, texts))))
-        losses = _loss(rule, attacked, targets)
-        yield EDITED_WEIGHT * (losses / losses.new_tensor(chances[rows])).sum() / len(whole)
+        weights = EDITED_WEIGHT / len(whole) / chances[rows]
+        yield from self._edited_loss(list(zip(texts, targets.tolist(), weights.tolist(), strict=True)))
+
+    def _edited_loss(self, own: list[tuple[str, list[float], float]]) -> Iterator[Tensor]:
+        """Each worker has edited some texts, each with a target and a weight. All are shared out afresh."""
+        every = list(chain(*gathered(own)))
+        if share := [every[row] for row in self._own_rows([text for text, _, _ in every])]:
+            texts, targets, weights = zip(*share, strict=True)
+            losses = _loss(self.data.rule, self._outputs(list(texts))[1], np.array(targets, np.float32))
+            yield (losses * losses.new_tensor(weights)).sum()
 
 
 def attack(model: Model, data: TrainingData, examples: Examples) -> Examples:

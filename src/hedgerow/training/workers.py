@@ -39,10 +39,13 @@ def workers() -> int:
     return _place.get()[1]
 
 
-def own_share(items: Sequence[T]) -> list[T]:
-    """Dealt out back and forth, so that items in order of size make even shares."""
-    count, rank = workers(), worker()
-    return [item for n, item in enumerate(items) if n % (2 * count) in (rank, 2 * count - 1 - rank)]
+def own_share(items: Sequence[T], sizes: Sequence[int] | None = None) -> list[T]:
+    """In their order. Each item, largest first, goes to the worker that has least so far."""
+    sizes, loads, own = sizes or [1] * len(items), [0] * workers(), []
+    for n in sorted(range(len(items)), key=lambda n: -sizes[n]):
+        loads[least := loads.index(min(loads))] += max(1, sizes[n])
+        own += [n] * (least == worker())
+    return [items[n] for n in sorted(own)]
 
 
 @torch.no_grad()
