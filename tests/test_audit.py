@@ -370,7 +370,8 @@ def searched(name, guide, text, share=0.3, queries=300):
 
 
 def marked(*names):
-    return [pytest.param(name, marks=[pytest.mark.slow] * bool(ATTACKS[name].models)) for name in names]
+    """Attacks that run a language model take too long for every run of the tests."""
+    return [pytest.param(name, marks=[pytest.mark.paper] * bool(ATTACKS[name].models)) for name in names]
 
 
 @pytest.mark.parametrize(

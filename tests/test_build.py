@@ -104,7 +104,7 @@ def test_progress_names_each_stage_with_the_time_left_and_has_no_prefixes(built)
     assert {"Dense model", "50% cut", "Trials"} <= stages and "pid=" not in said
 
 
-@pytest.mark.slow
+@pytest.mark.paper
 def test_a_wider_sweep_tries_every_point_and_ships_the_best_of_each_partition(bundle, base, data, tmp_path):
     shutil.copytree(
         bundle.with_suffix(".work"), tmp_path / "wide.work", ignore=shutil.ignore_patterns("tune")

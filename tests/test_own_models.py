@@ -54,7 +54,7 @@ def test_an_unknown_architecture_is_zeroed_and_exported_and_says_so(config, tmp_
 
     teacher = teacher_from(tmp_path, base, reviews(300), steps=120)
     rung = compress_round(teacher.model, teacher.data, Round(50, 0, 0, SwarmConfig(2, 1, 1), 25), in_process)
-    candidate = run_trial(rung.model, teacher.data, [], Trial(50, 0, 4), lambda _: True)
+    candidate = run_trial(rung.model, teacher.data, [], Trial(50, 0, 4, learning_rate=6e-4))
     assert candidate.zeros == pytest.approx(0.5, abs=0.03)
     assert (candidate.verdicts == teacher.data.validation.truth).all(1).mean() > 0.9
     assert b"site-packages" not in candidate.exported.file
@@ -98,7 +98,7 @@ def test_77_unequal_classes_one_of_two_rows(tmp_path, base):
         for _ in range(size)
     ]
     teacher = teacher_from(tmp_path, base, rows, steps=400)
-    candidate = run_trial(teacher.model, teacher.data, [], Trial(0, 0, 2), lambda _: True)
+    candidate = run_trial(teacher.model, teacher.data, [], Trial(0, 0, 2, learning_rate=6e-4))
     assert len(set(teacher.data.train.classes)) == 77
     assert (candidate.verdicts == teacher.data.validation.truth).all(1).mean() > 0.8
 

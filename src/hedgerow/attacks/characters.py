@@ -40,7 +40,7 @@ def search(victim: Victim, same_words: bool = False) -> str | None:
     for _ in range(int(np.clip(victim.budget.words, FEWEST_ROUNDS, MOST_ROUNDS))):
         # A word that has had a typo has lost its importance.
         spans = sorted(filter(has_room, ranked), key=typos.__contains__)
-        weights, tried = [1 / (n + 1) ** FOCUS for n in range(len(spans))], {}
+        weights, tried = [1 / (n + 1) ** FOCUS for n in range(len(spans))], dict[str, tuple[Span, str]]()
         for span in rng.choices(spans, weights, k=3 * CANDIDATES) if spans else ():
             word = text[slice(*span)]
             new = _one_edit(chosen.get(span, word), rng)

@@ -80,7 +80,7 @@ class Victim:
     def by_importance(self, spans: Sequence[Span]) -> list[Span]:
         """These words, those whose loss lowers the text's safety most first."""
         probed = sorted(spans, key=lambda span: span[0] - span[1])[: int(MOST_PROBED * self.queries_left)]
-        held = self.ask([replace(self.text, {span: PROBE}) for span in probed])[0] if probed else []
+        held = self.ask([replace(self.text, {span: PROBE}) for span in probed])[0] if probed else np.zeros(0)
         return list(dict.fromkeys([*(probed[i] for i in np.argsort(held, kind="stable")), *spans]))
 
     def closest(self) -> str:

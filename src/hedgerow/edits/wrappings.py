@@ -90,8 +90,8 @@ def backwards(word: str, rng: Random) -> str:
 
 def bracketed(word: str, rng: Random) -> str:
     """Bracket each letter: `idiot` to `[i][d][i][o][t]`."""
-    opening, closing = rng.choice(["[]", "()", "{}", "【】"])
-    return "".join(opening + letter + closing for letter in word)
+    brackets = rng.choice(["[]", "()", "{}", "【】"])
+    return "".join(letter.join(brackets) for letter in word)
 
 
 def link(word: str, rng: Random) -> str:

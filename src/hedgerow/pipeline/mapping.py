@@ -86,7 +86,7 @@ def relate(target: Target, source: object, data: Labelled, flag: Sequence[str], 
     in_file = _positions(data.names, [*flag, *(old for old, new in pairs if _positions(flag, [new]))])
     if multi_label and in_file and not any(links):
         return _by_any_label(target, data, in_file)
-    reported = {label: (n,) for n, label in enumerate(labels)}
+    reported: dict[str, Labels] = {label: (n,) for n, label in enumerate(labels)}
     if any(mapped) or not all(links):
         # A target with several labels a text needs none for harmless texts.
         dropped = _positions(data.names, [old for old, new in pairs if not new])
