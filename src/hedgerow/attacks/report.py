@@ -82,11 +82,16 @@ def _evasions(audited: Audited) -> list[dict[str, Any]]:
 
 
 def _worst_tricks(audited: Audited) -> list[dict[str, Any]]:
-    """Each with the shortest text that it got through."""
-    shown = []
+    """Each with a short text that it got through, and if possible one that no other shows."""
+    shown, used = [], set[str]()
     for name, row in worst_tricks(audited.summary):
         through = [a for a in audited.attempts if a.attack == name and a.evaded]
-        example = min(through, key=lambda a: (len(a.original.split()) < 4, len(a.original)), default=None)
+        example = min(
+            through,
+            key=lambda a: (a.original in used, len(a.original.split()) < 4, len(a.original)),
+            default=None,
+        )
+        used |= {example.original} if example else set()
         shown.append({"trick": TRICKS[name], "row": row, "pieces": _marked(example) if example else []})
     return shown
 
