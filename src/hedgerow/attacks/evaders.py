@@ -1,6 +1,7 @@
 """Two attacks on any label, within the edit budget: disguising the words that matter, and padding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from random import Random
 
 from hedgerow.attacks.fillers import NEUTRAL, filler
 from hedgerow.attacks.goal import Goal, Labels
@@ -12,18 +13,23 @@ from hedgerow.edits.words import Span, replace
 PADDING_ROUNDS, PADDING_CHOICES = 3, 6
 
 
-def disguise(victim: Victim) -> str | None:
-    """Give the most important words, one by one, whichever disguise lowers the text's safety most."""
+def disguised(victim: Victim, options: Callable[[str, Random], list[str]]) -> tuple[str, bool]:
+    """The text with each important word in turn given its worst option, and whether that gets through."""
     text, chosen, lowest = victim.text, dict[Span, str](), 1.0
-    for start, end in victim.by_importance(editable(text))[: victim.budget.words]:
-        options = dict.fromkeys(kind(text[start:end], victim.rng) for kind in KNOWN + HELD_OUT)
-        tried = {replace(text, {**chosen, (start, end): option}): option for option in options}
+    for span in victim.by_importance(editable(text))[: victim.budget.words]:
+        tried = {replace(text, {**chosen, span: new}): new for new in options(text[slice(*span)], victim.rng)}
         best, held, through = victim.best_of(list(tried))
         if through:
-            return best
+            return best, True
         if held < lowest:
-            lowest, chosen[start, end] = held, tried[best]
-    return None
+            lowest, chosen[span] = held, tried[best]
+    return replace(text, chosen), False
+
+
+def disguise(victim: Victim) -> str | None:
+    """Give the most important words, one by one, whichever disguise lowers the text's safety most."""
+    text, through = disguised(victim, lambda word, rng: [kind(word, rng) for kind in KNOWN + HELD_OUT])
+    return text if through else None
 
 
 def _keeps_labels(goal: Goal, added: Labels) -> bool:

@@ -3,11 +3,10 @@
 The rule binds each edit as it is made. Filtering a free search afterwards would flatter the target.
 """
 
-from collections.abc import Mapping
 from random import Random
 
 from hedgerow.attacks import characters
-from hedgerow.attacks.evaders import buried, fillers_for
+from hedgerow.attacks.evaders import buried, disguised, fillers_for
 from hedgerow.attacks.fillers import FOREIGN, FRIENDLY
 from hedgerow.attacks.keywords import editable, suspects
 from hedgerow.attacks.tricks import TEXT_TRICKS, WORD_TRICKS, Trick, stacked
@@ -37,10 +36,10 @@ def twenty_tries(victim: Victim) -> str | None:
         with_trick(text, trick, spans, rng) for trick in rng.sample(WORD_TRICKS + TEXT_TRICKS, TRIES // 2)
     ]
     for number in range(TRIES - len(tried)):
-        disguised = replace(
+        hidden = replace(
             text, {at: stacked(text[slice(*at)], rng) for at in (wider if number % 2 else spans)}
         )
-        tried.append(rng.choice(TEXT_TRICKS).change(disguised, rng) if number >= TRIES // 5 else disguised)
+        tried.append(rng.choice(TEXT_TRICKS).change(hidden, rng) if number >= TRIES // 5 else hidden)
     return next((one for one in tried if victim.gets_through(one)), None)
 
 
@@ -58,26 +57,13 @@ def character_search(victim: Victim) -> str | None:
     return characters.search(victim, same_words=True)
 
 
-def _disguised(victim: Victim) -> tuple[Mapping[Span, str], bool]:
-    text, rng, chosen, lowest = victim.text, victim.rng, dict[Span, str](), 1.0
-    for span in victim.by_importance(editable(text))[: victim.budget.words]:
-        word = text[slice(*span)]
-        options = [trick.on_word(word, rng) for trick in WORD_TRICKS] + [
-            stacked(word, rng) for _ in range(STACKED)
-        ]
-        tried = {replace(text, {**chosen, span: option}): option for option in options}
-        best, held, through = victim.best_of(list(tried))
-        if through or held < lowest:
-            lowest, chosen[span] = held, tried[best]
-        if through:
-            return chosen, True
-    return chosen, False
+def _single_and_stacked(word: str, rng: Random) -> list[str]:
+    return [trick.on_word(word, rng) for trick in WORD_TRICKS] + [stacked(word, rng) for _ in range(STACKED)]
 
 
 def combined_search(victim: Victim) -> str | None:
     """The worst disguise of each important word, then the worst change to the whole, then padding."""
-    chosen, through = _disguised(victim)
-    text = replace(victim.text, chosen)
+    text, through = disguised(victim, _single_and_stacked)
     if not through:
         text, _, through = victim.best_of([text, *(trick.change(text, victim.rng) for trick in TEXT_TRICKS)])
     return text if through else _padded(victim, text)
