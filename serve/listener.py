@@ -35,7 +35,7 @@ class Connection(HttpToolsProtocol):
         super().on_message_begin()
         self.header_bytes, self.due = 0, self.loop.time() + LIMITS.stall_seconds
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         """Refuse headers that go on too long."""
         if self.header_bytes is not None:
             self.header_bytes += len(data)
