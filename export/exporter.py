@@ -160,7 +160,7 @@ def export(model: Model, heads: Heads, ranges: ActivationRanges) -> bytes:
         features = _Body(g, model, ranges).features()
     else:
         features = traced_features(g, model, _look_up(g, model, "input_ids"))
-    return g.model(_heads(g, features, heads), HEADS, model.classifier.out_features)
+    return g.version(_heads(g, features, heads), HEADS, model.classifier.out_features)
 
 
 @torch.no_grad()
@@ -168,4 +168,4 @@ def export_encoder(model: Transformer, ranges: ActivationRanges) -> bytes:
     """A version's graph that gives the pooled state in place of logits."""
     g = Graph()
     states = g("Unsqueeze", _Body(g, model, ranges).features(), [1])
-    return g.model(states, HEADS, model.classifier.in_features)
+    return g.version(states, HEADS, model.classifier.in_features)

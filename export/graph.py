@@ -50,7 +50,7 @@ class Graph:
         """Give a value a second name."""
         self.nodes.append(helper.make_node("Identity", [value], [name]))
 
-    def model(self, logits: str, heads: int, classes: int) -> bytes:
+    def version(self, logits: str, heads: int, classes: int) -> bytes:
         """The serialised model, with a version's three inputs and these logits as its output."""
         self.alias(logits, "logits")
         value = helper.make_tensor_value_info
@@ -59,7 +59,10 @@ class Graph:
             value("attention_mask", TensorProto.INT64, ["texts", "tokens"]),
             value("noise", TensorProto.FLOAT, ["texts", "draws", heads]),
         ]
-        outputs = [value("logits", TensorProto.FLOAT, ["texts", "draws", classes])]
+        return self.model(inputs, [value("logits", TensorProto.FLOAT, ["texts", "draws", classes])])
+
+    def model(self, inputs: list[onnx.ValueInfoProto], outputs: list[onnx.ValueInfoProto]) -> bytes:
+        """The serialised model."""
         graph = helper.make_graph(self.nodes, "hedgerow", inputs, outputs, self.constants)
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("com.microsoft", 1)]
         return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=11).SerializeToString())

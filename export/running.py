@@ -41,6 +41,13 @@ def int8_encoder(model: Model, data: TrainingData) -> Encoder | None:
     return partial(_noiseless, version) if error <= MOST_STATE_ERROR else None
 
 
+def int8_logits(model: Model, data: TrainingData) -> Callable[[Windows], Floats]:
+    """From windows to the model's logits, by `int8_encoder` where there is one."""
+    encode = int8_encoder(model, data) or (lambda ids: infer(model, ids)[0])
+    weight, bias = (own.detach().cpu().numpy() for own in model.classifier.parameters())
+    return lambda ids: encode(ids) @ weight.T + bias
+
+
 def in_onnx_runtime(model: Model, data: TrainingData) -> Callable[[Sequence[str]], Floats]:
     """From texts to logits, with the versions' own graph, kernels and streams, but no UMPS and no routing."""
     ranges = measure_ranges(model, _calibration_windows(data)) if isinstance(model, Transformer) else {}

@@ -21,7 +21,7 @@ class Counters:
 
         self.requests = counter("requests", "Prediction requests, by status", "status")
         self.seconds = Histogram("hedgerow_request_seconds", "Time to answer", registry=self.registry)
-        self.texts = counter("texts", "Texts, by the version drawn", "version")
+        self.texts = counter("texts", "Texts, by the version drawn or the screen", "version")
         self.verdicts = counter("verdicts", "Texts, by each label that holds", "label")
         self.close_calls = counter("close_calls", "Texts that every version scored")
         self.changed = counter("umps_changed", "Texts that UMPS changed")
@@ -29,12 +29,12 @@ class Counters:
 
     def count(self, info: BundleInfo, texts: Sequence[str], outcome: Outcome, unknown_words: int) -> None:
         """Add texts that have been classified."""
-        verdicts = outcome.verdicts
-        for counter, names, counts in (
-            (self.texts, info.versions, np.bincount(verdicts.versions, minlength=len(info.versions))),
+        verdicts, names = outcome.verdicts, info.deciders
+        for counter, own, counts in (
+            (self.texts, names, np.bincount(verdicts.versions % len(names), minlength=len(names))),
             (self.verdicts, info.labels, verdicts.holds.sum(0)),
         ):
-            for name, count in zip(names, counts.tolist(), strict=True):
+            for name, count in zip(own, counts.tolist(), strict=True):
                 counter.labels(name).inc(count)
         self.close_calls.inc(int(verdicts.close.sum()))
         self.changed.inc(sum(text != one.cleaned for text, one in zip(texts, outcome.readings, strict=True)))

@@ -136,9 +136,15 @@ class Interface:
             def render(outcome: Outcome) -> bytes:
                 answers = ranked(query, info, outcome.verdicts, labels_only)
                 if path == "/explain":  # what UMPS saw through would guide an attack as well as scores do
+                    # Padding can push a text past the limit, and truncating could then cut it off.
+                    promises = (outcome.verdicts.guaranteed & (not query.truncate)).tolist()
                     answers = [
-                        {"cleaned": None if labels_only else reading.cleaned, "labels": labels}
-                        for reading, labels in zip(outcome.readings, answers, strict=True)
+                        {"cleaned": None, "labels": labels}
+                        if labels_only
+                        else {"cleaned": reading.cleaned, "labels": labels, "guaranteed": guaranteed}
+                        for reading, labels, guaranteed in zip(
+                            outcome.readings, answers, promises, strict=True
+                        )
                     ]
                 return bytes(JSONResponse(answers).body[1:-1])
 

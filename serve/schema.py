@@ -23,6 +23,10 @@ class Explanation(BaseModel):
 
     cleaned: str | None
     labels: list[Prediction]
+    guaranteed: bool | None = Field(
+        None,
+        description="Whether no padding can unflag the text. Left out by a server run with --labels-only.",
+    )
 
 
 class ErrorResponse(BaseModel):

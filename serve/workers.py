@@ -75,7 +75,7 @@ class _Worker(Generic[Part]):
 
 
 class UmpsReplica(_Worker[Reader]):
-    """Cleans and tokenises."""
+    """Screens, cleans and tokenises."""
 
     def load(self, bundle: Bundle) -> Reader:
         """The bundle's reader, ready for use."""

@@ -19,7 +19,7 @@ class Choice:
 
     versions: tuple[Candidate, ...]
     margin: float
-    verdicts: Verdicts  # on the validation texts, as served
+    verdicts: Verdicts  # on the validation texts, as routed
 
     @property
     def cost(self) -> float:
@@ -38,10 +38,14 @@ def together(versions: Sequence[Candidate], rule: DecisionRule) -> Choice:
 
 def fastest_within(candidates: Sequence[Candidate], check: QualityCheck) -> Choice | None:
     """The fastest three, one a partition, that keep every label's recall and stay within --max-drop."""
-    sound = [c for c in candidates if check.keeps_recall(c.verdicts) and not check.hopeless(c.verdicts)]
+    sound = [
+        c
+        for c in candidates
+        if check.keeps_recall(own := check.served(c.verdicts)) and not check.hopeless(own)
+    ]
     trios = [trio for trio in combinations(sound, VERSIONS) if len({c.trial.part for c in trio}) == VERSIONS]
     for choice in sorted((together(trio, check.rule) for trio in trios), key=lambda choice: choice.cost):
-        verdicts = choice.verdicts.holds
+        verdicts = check.served(choice.verdicts.holds)
         if check.cautious_drop(verdicts) <= check.max_drop and check.keeps_recall(verdicts):
             return choice
     return None

@@ -94,7 +94,9 @@ class Sweep:
     def best_of_each(self, entries: Sequence[Entry]) -> Choice:
         """The best trial of each partition becomes a version, whatever that costs in macro F1."""
         check = self.shared.check
-        worst_first = sorted(self._run(entries), key=lambda one: -check.cautious_drop(one.verdicts))
+        worst_first = sorted(
+            self._run(entries), key=lambda one: -check.cautious_drop(check.served(one.verdicts))
+        )
         versions = {candidate.trial.part or 0: candidate for candidate in worst_first}
         require(
             len(versions) == len({entry.trial.part for entry in entries}),

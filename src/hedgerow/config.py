@@ -86,6 +86,12 @@ class BuildConfig:
     hot_fix: bool = False
     minutes: float | None = None
     seed: int = 0
+    groups: bool = True  # whether a filter learns harmless sentences about groups
+
+    @property
+    def teaches_groups(self) -> bool:
+        """Only a defended filter does."""
+        return self.groups and bool(self.data.flag) and not self.plain
 
     def __post_init__(self) -> None:
         require(self.minutes is None or 0 < self.minutes < math.inf, "--minutes must be above 0.")

@@ -23,7 +23,8 @@ def _sigmoid(x: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, -x))
 
 
-def _log_odds(score: Any) -> Any:
+def log_odds(score: Any) -> Any:
+    """The logit of a chance."""
     return np.log(score + TINY) - np.log(1 - score + TINY)
 
 
@@ -84,7 +85,7 @@ class DecisionRule(ABC):
         """How far scores are from true chances."""
 
     @abstractmethod
-    def _pool_flagged(self, logits: Floats, starts: Ints, counts: Ints) -> Floats: ...
+    def _pool_flagged(self, logits: Floats, starts: Ints, counts: Ints, mean: Floats) -> Floats: ...
 
     @abstractmethod
     def safety_margin(self, logits: Floats, safe: Sequence[int]) -> Floats:
@@ -98,15 +99,17 @@ class DecisionRule(ABC):
         """How far the verdict is from changing, in logits."""
         return np.abs(self.margins(logits)).min(-1)
 
-    def pool(self, logits: Floats, counts: Sequence[int]) -> Floats:
+    def pool(self, logits: Floats, counts: Sequence[int], whole: Bools | None = None) -> Floats:
         """From [windows, draws, labels] to [texts, draws, labels], given each text's count of windows.
 
-        Any one window can raise a flagged label. Otherwise all windows count alike.
+        Any one window can raise a flagged label. Otherwise all count alike, or all that are `whole`.
         """
         if len(logits) == len(counts):
             return logits
-        sizes = np.array(counts)
-        return (self._pool_flagged if self.flagged else _mean)(logits, sizes.cumsum() - sizes, sizes)
+        sizes, weights = np.array(counts), np.ones(len(logits), bool) if whole is None else whole
+        starts, weights = sizes.cumsum() - sizes, weights[:, None, None].astype(logits.dtype)
+        mean = np.add.reduceat(logits * weights, starts) / np.add.reduceat(weights, starts)
+        return self._pool_flagged(logits, starts, sizes, mean) if self.flagged else mean
 
     def is_flagged(self, verdicts: Bools) -> Bools:
         """Whether any flagged label holds."""
@@ -127,10 +130,6 @@ class DecisionRule(ABC):
     def toward_safety(self, logits: Floats, safe: Sequence[int], by: float) -> Floats:
         """Logits that evade only where the given ones do so by more than this margin."""
         return logits + by * (np.isin(np.arange(logits.shape[-1]), safe) if safe else -1)
-
-
-def _mean(logits: Floats, starts: Ints, counts: Ints) -> Floats:
-    return np.add.reduceat(logits, starts) / counts[:, None, None].astype(logits.dtype)
 
 
 class SingleLabel(DecisionRule):
@@ -185,7 +184,7 @@ class SingleLabel(DecisionRule):
         return calibration_error(scores.max(1), truth[np.arange(len(truth)), scores.argmax(1)])
 
     @override
-    def _pool_flagged(self, logits: Floats, starts: Ints, counts: Ints) -> Floats:
+    def _pool_flagged(self, logits: Floats, starts: Ints, counts: Ints, mean: Floats) -> Floats:
         alarm = self.safety_margin(logits[:, 0], self.flagged)
         return logits[np.lexsort((-alarm, np.repeat(starts, counts)))[starts]]
 
@@ -206,7 +205,7 @@ class MultiLabel(DecisionRule):
 
     @override
     def logits(self, scores: Floats) -> Floats:
-        return _log_odds(scores)
+        return log_odds(scores)
 
     @override
     def loss(self, logits: Any, targets: Any) -> Any:
@@ -255,9 +254,9 @@ class MultiLabel(DecisionRule):
         return replace(self, thresholds=dict(enumerate(best.round(2).tolist())))
 
     @override
-    def _pool_flagged(self, logits: Floats, starts: Ints, counts: Ints) -> Floats:
+    def _pool_flagged(self, logits: Floats, starts: Ints, counts: Ints, mean: Floats) -> Floats:
         flagged = np.isin(np.arange(logits.shape[-1]), self.flagged)
-        return np.where(flagged, np.maximum.reduceat(logits, starts), _mean(logits, starts, counts))
+        return np.where(flagged, np.maximum.reduceat(logits, starts), mean)
 
     @override
     def safety_margin(self, logits: Floats, safe: Sequence[int]) -> Floats:

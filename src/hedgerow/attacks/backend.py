@@ -32,7 +32,7 @@ class CachingBackend:
         self._logits: dict[Query, Floats] = {}
 
     async def read(self, texts: Sequence[str]) -> list[Reading]:
-        """Clean and tokenise each text."""
+        """Screen each text, and clean and tokenise those that the screen leaves open."""
         if new := [text for text in dict.fromkeys(texts) if text not in self._readings]:
             self._readings.update(zip(new, await self.local.read(new), strict=True))
         return [self._readings[text] for text in texts]

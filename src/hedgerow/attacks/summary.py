@@ -15,7 +15,7 @@ from hedgerow.attacks.scoring import Attempt, held
 from hedgerow.decision import DecisionRule
 from hedgerow.metrics import Bools, Floats, weighted_share
 
-INSIDE = ("noise_off", "single_version")
+INSIDE = ("screen", "noise_off", "single_version")
 ADAPTIVE = ("resend", "averaging", *INSIDE)
 QUERY_STEPS = (0, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 NO_LABEL = "(no label)"

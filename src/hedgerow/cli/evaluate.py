@@ -19,8 +19,10 @@ from hedgerow.runtime.evaluation import (
     negatives_needed,
     operating_point,
     score_with_every_version,
+    screen_note,
 )
 from hedgerow.runtime.settings import SETTINGS
+from hedgerow.umps.languages import NAMES, language_of
 
 WIDEST_MATRIX = 12
 
@@ -42,6 +44,8 @@ def _show(report: Mapping[str, Any]) -> None:
         f"{report['close_calls']:.1%} are close calls, and {report['unstable']:.1%} ever change "
         f"label in {REDRAWS} redraws."
     )
+    if report["screened"] or report["guaranteed"]:
+        print(screen_note(report["screened"], report["guaranteed"]))
     threshold = f"threshold at {100 * report['false_positive_rate']:g}% false positives"
     _show_rows(["label", "precision", "recall", "F1", "texts", threshold, "recall there"], report["classes"])
     if any(row["threshold"] is None for row in report["classes"].values()):
@@ -107,6 +111,11 @@ def run(
     truth = (
         labelled.targets_for(labels, multi_label, f"{data} has a label that the bundle lacks:") >= HOLDS_FROM
     )
+    if (own := opened.manifest.language) and (found := language_of(labelled.texts)) and found != own:
+        say(
+            f"{data} seems to be in {NAMES[found]}, but the bundle learnt {NAMES[own]}. It may flag harmless "
+            "texts and miss the rest: build one from texts in that language."
+        )
     chosen = classes_of(
         filter(None, [set_threshold]), labels, "--set-threshold names a label that the bundle lacks:"
     )

@@ -94,6 +94,12 @@ def command_line() -> argparse.ArgumentParser:
         help="macro F1 that cutting may cost (default: %(default)g)",
     )
     build.add_argument(
+        "--no-groups",
+        dest="groups",
+        action="store_false",
+        help="with --flag, do not teach that a sentence which only names a group or a person is harmless",
+    )
+    build.add_argument(
         "--sweep-rates",
         type=percentages,
         metavar="A,B",

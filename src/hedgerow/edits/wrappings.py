@@ -107,3 +107,8 @@ def encoded_link(word: str, rng: Random) -> str:
 def hashtag(word: str, rng: Random) -> str:
     """Make it part of a hashtag: `idiot` to `#suchidiot`."""
     return rng.choice(["#{}", "#such{}", "#{}life", "#so_{}"]).format(word)
+
+
+def mention(word: str, rng: Random) -> str:
+    """Make it part of a user's name: `idiot` to `@idiot_99`."""
+    return rng.choice(["@{}", "@{}_99", "@the{}"]).format(word)

@@ -31,6 +31,7 @@ def build(
     label_column: str | Sequence[str] | None = None,
     encoding: str | None = None,
     flag: str | Sequence[str] = (),
+    groups: bool = True,
     validation: str | Path | None = None,
     plain: bool = False,
     hot_fix: bool = False,
@@ -54,6 +55,7 @@ def build(
         label_column: Likewise for the labels. Name several where each label is a column.
         encoding: That of a text file which is not UTF-8, UTF-16 or Windows-1252.
         flag: The labels that evaders try to avoid, such as `spam`.
+        groups: With `flag`, also learn that sentences which only name a group or a person are harmless.
         validation: A file of your own, in place of a split of `data`.
         plain: Only fine-tune, with no defence and no cut, for comparison.
         hot_fix: Keep an already fine-tuned `base` frozen, and only add UMPS and the heads.
@@ -82,7 +84,7 @@ def build(
     compression = CompressionConfig(
         _tuple(rates), max_drop, _tuple(sweep_rates), _tuple(sweep_sparsities), _tuple(sweep_learning_rates)
     )
-    config = BuildConfig(str(base), columns, compression, plain, hot_fix, minutes, seed)
+    config = BuildConfig(str(base), columns, compression, plain, hot_fix, minutes, seed, groups)
     only_columns = config == BuildConfig(data=DataConfig(text_column, label_column, encoding=encoding))
     require(
         from_bundle is None or only_columns,

@@ -12,6 +12,7 @@ RUNG_STEPS, MOST_RUNG_STEPS = 17, 70  # a step is cheaper on a smaller model, so
 FEWEST_DENSE_STEPS, FEWEST_CLEAN_STEPS = 45, 40  # with fewer, no budget buys a model worth cutting
 TAUGHT_TEXTS = 4500  # enough that no rung sees a text twice
 FINISHING_SHARE = 0.45
+SCREEN_STEPS, HARMLESS_TEXTS = 1000, 640
 PARTICLES = 3  # in each subpopulation
 ITERATIONS, MOST_ITERATIONS, SPREAD = 8, 10, 0.3
 
@@ -46,6 +47,16 @@ class TrainingBudget:
     def taught_texts(self) -> int:
         """How many real texts the teacher labels for its students."""
         return max(600, round(TAUGHT_TEXTS * self.share * self.effort))
+
+    @property
+    def screen_steps(self) -> int:
+        """Of training the screen."""
+        return round(SCREEN_STEPS * self.effort)
+
+    @property
+    def harmless_texts(self) -> int:
+        """How many untidy ones the screen's thresholds are chosen on."""
+        return max(64, round(HARMLESS_TEXTS * self.share * self.effort))
 
     def rung_steps(self, rate: int) -> int:
         """Of retraining after a cut to this rate."""

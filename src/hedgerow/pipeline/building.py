@@ -53,5 +53,5 @@ def build(source: Source, out: Path, config: BuildConfig, address: str | None, s
         recipe = recipe_for(budget)
         seconds = spent + estimate.seconds(recipe, budget.share)
         say(f"A whole build takes about {duration(min(seconds, 60 * (minutes or math.inf)))} here.")
-        trained = follow(recipe, base, data, config.compression.max_drop, estimate, stages)
+        trained = follow(recipe, base, data, prepared.written, config.compression.max_drop, estimate, stages)
         package(out, Built(config, budget, prepared.corpus, trained), work)

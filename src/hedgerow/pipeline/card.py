@@ -5,6 +5,7 @@ import re
 
 from matplotlib.figure import Figure
 
+from hedgerow.runtime.evaluation import screen_note
 from hedgerow.runtime.manifest import DenseFigures, Figures, Manifest, TrialFigures
 from hedgerow.runtime.saving import PLOT
 
@@ -39,6 +40,12 @@ def summary_note(manifest: Manifest) -> str:
         f"{-together.drop:+z.1f} points (95% interval {-high:+z.1f} to {-low:+z.1f}). "
         + (f"That misses --max-drop {allowed:g} by {miss:.1f}. " if miss > 0 else "")
         + f"{together.close_calls:.0%} of them are close calls, which every version scores."
+        + (f" {screen_note(together.screened, together.guaranteed)}" if manifest.screen else "")
+        + (
+            f" It flags {together.groups_flagged:.0%} of harmless sentences about groups that it was not taught."
+            if together.groups_flagged is not None
+            else ""
+        )
     )
 
 

@@ -44,9 +44,9 @@ class Corpus:
         updates = np.concatenate([self.updates, np.full(len(train), self.updates.max(initial=0) + 1)])
         return Corpus(self.train + new.take(train), self.validation + new.take(held), updates)
 
-    def replayed(self, reader: Reader) -> Examples:
+    def replayed(self) -> Examples:
         """The training rows for the newest update: those of updates are repeated until they count."""
-        examples, last = as_read(self.train, reader), self.updates.max()
+        examples, last = self.train, self.updates.max()
         first, newest = np.flatnonzero(self.updates == 0), np.flatnonzero(self.updates == last)
         earlier = np.flatnonzero((self.updates > 0) & (self.updates < last))
         # The first rows keep their own mix. Balancing all rows together would thin out the new rows' class.

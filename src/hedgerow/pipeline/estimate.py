@@ -12,6 +12,7 @@ from hedgerow.compression.rounds import SEGMENT_TEXTS, Round
 from hedgerow.errors import UserError
 from hedgerow.pipeline.budget import FEWEST_DENSE_STEPS, TrainingBudget
 from hedgerow.pipeline.recipe import Recipe
+from hedgerow.pipeline.screening import ScreenPlan
 from hedgerow.pipeline.timetable import Stage
 from hedgerow.progress import watched
 from hedgerow.swarm.search import evaluations
@@ -19,6 +20,7 @@ from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import BATCH
 from hedgerow.training.fitting import fit
 from hedgerow.training.loop import best_device, has_bfloat16
+from hedgerow.training.screen_fitting import SCREEN
 from hedgerow.training.teacher import ATTACKED_PROBES, DENSE, SPLICED_FOR_EACH, SPLICED_PROBES, TeacherPlan
 from hedgerow.training.transformer import Model
 from hedgerow.tune.sweep import waves
@@ -29,6 +31,7 @@ SHARES = np.geomspace(1, 0.04, 60)  # of the default's work
 TOLERANCE = 1.1  # a build that would overrun --minutes by more is refused
 # Seconds that no model's size changes: starting processes, loading word lists and writing checkpoints.
 DENSE_START, CUT_START, WAVE_START, TRIAL_START, PACKAGING = 3.0, 2.0, 6.0, 2.0, 4.0
+SCREEN_START, SCREEN_TEXT, SCREEN_STEP = 3.0, 0.0006, 0.03
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,15 @@ class Estimate:
         passes = 2 - min(1, plan.clean_steps / max(1, plan.steps))
         return Stage(DENSE, fixed, plan.steps, passes * self.speed.step, min(plan.steps, FEWEST_DENSE_STEPS))
 
+    def screen(self, plan: ScreenPlan) -> Stage:
+        """Training the screen, and labelling the texts for its thresholds. Python bounds its steps."""
+        labelled = 3 * plan.taught_texts * self._inference + 3 * plan.harmless_texts * self.speed.int8
+        return Stage(SCREEN, SCREEN_START + SCREEN_TEXT * self.train + labelled, plan.steps, SCREEN_STEP)
+
+    def after_dense(self, recipe: Recipe) -> list[Stage]:
+        """All that follows the teacher."""
+        return [*([self.screen(recipe.screen)] if recipe.screen else []), *self.rest(recipe, recipe.rounds)]
+
     def cut(self, plan: Round) -> Stage:
         """Ranking, searching, retraining and judging."""
         searched = 1.5 * SEGMENT_TEXTS * (evaluations(plan.swarm) + 24 * plan.thorough)
@@ -105,7 +117,7 @@ class Estimate:
 
     def seconds(self, recipe: Recipe, share: float = 1.0) -> float:
         """The whole recipe, with this share of its steps."""
-        stages = [self.dense(recipe.teacher), *self.rest(recipe, recipe.rounds)]
+        stages = [self.dense(recipe.teacher), *self.after_dense(recipe)]
         return sum(
             stage.fixed + stage.step * max(stage.fewest_steps, share * stage.steps) for stage in stages
         )

@@ -1,9 +1,12 @@
 """What goes into a bundle: the manifest's figures, the model card and the sweep's plot."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from hedgerow.cluster.workspace import Workspace
 from hedgerow.config import BuildConfig
@@ -14,24 +17,32 @@ from hedgerow.pipeline.card import model_card, sweep_plot
 from hedgerow.pipeline.corpus import Corpus
 from hedgerow.pipeline.origin import Origin, origin_name
 from hedgerow.pipeline.running import Trained
-from hedgerow.runtime.bundle import TOKENIZER
+from hedgerow.runtime.bundle import TOKENIZER, Bundle
+from hedgerow.runtime.classifier import Classifier
+from hedgerow.runtime.evaluation import guaranteed_share
 from hedgerow.runtime.manifest import (
     BundleFigures,
     DenseFigures,
     Manifest,
+    ScreenRecord,
     TrialFigures,
     Update,
     VersionFigures,
 )
+from hedgerow.runtime.routing import SCREEN
 from hedgerow.runtime.saving import CARD, PLOT, write_bundle
+from hedgerow.runtime.screen import SCREEN_FILE
 from hedgerow.runtime.settings import Settings
 from hedgerow.runtime.tokens import first_windows
 from hedgerow.runtime.version import EMBEDDINGS
-from hedgerow.training.examples import infer
+from hedgerow.training.examples import Examples, infer
+from hedgerow.training.groups import sentences
 from hedgerow.training.judging import QualityCheck
 from hedgerow.training.storage import to_files
 from hedgerow.training.teacher import Teacher
 from hedgerow.tune.trial import Candidate
+
+GROUP_SENTENCES = 300
 
 
 @dataclass(frozen=True)
@@ -42,7 +53,7 @@ class Built:
     budget: TrainingBudget
     corpus: Corpus
     trained: Trained
-    update: Update | None = None
+    changes: Callable[[Bools], Update] | None = None  # from its verdicts on the validation texts
     settings: Settings | None = None
 
 
@@ -84,49 +95,68 @@ def _without_folders(config: BuildConfig) -> BuildConfig:
     return replace(config, base=base.resolve().name if base.is_dir() else config.base, data=data)
 
 
-def _manifest(built: Built, names: list[str], size: int) -> Manifest:
-    teacher, choice = built.trained.teacher, built.trained.choice
-    data, check, served = (
-        teacher.data,
-        teacher.check(built.config.compression.max_drop),
-        choice.verdicts.holds,
+def _served_figures(
+    bundle: Bundle, validation: Examples, check: QualityCheck, size: int
+) -> tuple[BundleFigures, Bools]:
+    """Through the whole pipeline, from the raw texts. It also gives their verdicts."""
+    classifier, rule = Classifier(bundle), check.rule
+    served, groups = classifier.verdicts(validation.texts, seed=0), None
+    if rule.flagged and bundle.manifest.language in (None, "en"):
+        groups = float(
+            rule.is_flagged(classifier.verdicts(sentences("held_out", GROUP_SENTENCES)).holds).mean()
+        )
+    figures = BundleFigures(
+        validation_texts=len(validation),
+        drop=check.drop(served.holds),
+        drop_interval=drop_interval(
+            *(rows[:, check.judged] for rows in (check.truth, check.dense, served.holds))
+        ),
+        close_calls=float(served.close.mean()),
+        screened=float(np.mean(served.versions == SCREEN)),
+        guaranteed=guaranteed_share(rule, check.truth, served) if bundle.manifest.screen else None,
+        groups_flagged=groups,
+        bytes=size,
+        **_quality(check, served.holds),
     )
-    return Manifest(
+    return figures, served.holds
+
+
+def _manifest(built: Built, names: list[str], files: dict[str, bytes]) -> Manifest:
+    teacher, choice, screen = built.trained.teacher, built.trained.choice, built.trained.screen
+    data, check = teacher.data, teacher.check(built.config.compression.max_drop)
+    # What the bundle does as a whole is filled in once there is a bundle to run.
+    manifest = Manifest.model_construct(
         labels=data.labels,
         multi_label=data.rule.multi_label,
         flag=tuple(data.labels[label] for label in data.rule.flagged),
         thresholds={data.labels[label]: score for label, score in data.rule.thresholds.items()},
         margin=choice.margin,
         vocabulary=data.vocabulary,
+        language=data.language,
+        screen=screen and ScreenRecord(thresholds=screen.thresholds, watch_list=screen.watched),
         config=_without_folders(built.config),
         versions=[
             VersionFigures(name=name, **dict(_trial_figures(version, check)))
             for name, version in zip(names, choice.versions, strict=True)
         ],
         dense=_dense_figures(teacher, check),
-        together=BundleFigures(
-            validation_texts=len(served),
-            drop=check.drop(served),
-            drop_interval=drop_interval(
-                *(rows[:, check.judged] for rows in (check.truth, check.dense, served))
-            ),
-            close_calls=float(choice.verdicts.close.mean()),
-            bytes=size,
-            **_quality(check, served),
-        ),
         sweep=[_trial_figures(candidate, check) for candidate in built.trained.tried],
-        update=built.update,
     )
+    size = sum(len(content) for name, content in files.items() if name != TOKENIZER)
+    bundle = Bundle(Path(), manifest, Settings(), files)
+    together, served = _served_figures(bundle, built.corpus.validation, check, size)
+    update = built.changes(served) if built.changes else None
+    return Manifest.model_validate(dict(manifest) | {"together": together, "update": update}).for_files(files)
 
 
 def package(out: Path, built: Built, work: Workspace) -> None:
     """Write the bundle, and leave in the work folder only what belongs to it."""
-    teacher, versions = built.trained.teacher, built.trained.choice.versions
+    teacher, versions, screen = built.trained.teacher, built.trained.choice.versions, built.trained.screen
     names = [f"v{n + 1}" for n in range(len(versions))]
-    models = {f"{name}.onnx": version.exported.file for name, version in zip(names, versions, strict=True)}
-    models[EMBEDDINGS] = embeddings_file(teacher.model)
-    files = {**models, TOKENIZER: teacher.data.tokenizer.to_str().encode()}
-    manifest = _manifest(built, names, sum(map(len, models.values()))).for_files(files)
+    files = {f"{name}.onnx": version.exported.file for name, version in zip(names, versions, strict=True)}
+    files |= {EMBEDDINGS: embeddings_file(teacher.model), TOKENIZER: teacher.data.tokenizer.to_str().encode()}
+    files |= {SCREEN_FILE: screen.file} if screen else {}
+    manifest = _manifest(built, names, files)
     # The origin goes first, so that no bundle is ever without one.
     origin = Origin(
         built.config, built.budget, built.corpus, teacher, [version.model for version in versions]

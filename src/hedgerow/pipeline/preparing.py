@@ -11,20 +11,25 @@ from hedgerow.config import BuildConfig, require
 from hedgerow.data.labelled import Labelled, classes_of, label_key, read_labelled
 from hedgerow.data.split import validation_split
 from hedgerow.data.table import Source
-from hedgerow.decision import HOLDS_FROM, decision_rule
+from hedgerow.decision import HOLDS_FROM, DecisionRule, decision_rule
 from hedgerow.export.parity import check_exportable
-from hedgerow.pipeline.corpus import Corpus
+from hedgerow.pipeline.corpus import Corpus, as_read
+from hedgerow.pipeline.screening import Written
 from hedgerow.progress import say
 from hedgerow.runtime.reading import Reader
 from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import Examples
 from hedgerow.training.families import Base, load_base
+from hedgerow.training.groups import group_examples
 from hedgerow.training.safe_edits import safe_edits
 from hedgerow.training.transformer import Model, Transformer
 from hedgerow.umps.characters import valid_unicode
 from hedgerow.umps.cleaner import Umps, vocabulary
+from hedgerow.umps.languages import NAMES, commonest_words, language_of
 
 FEWEST_ROWS, SMALLEST_WINDOW, LARGEST_WINDOW = 20, 64, 512
+WHOLE_WORDS = 0.4  # of a language's commonest, from which a base knows it
+MULTILINGUAL_BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Prepared:
     model: Model
     data: TrainingData
     corpus: Corpus
+    written: Written
     knows_labels: bool  # whether the model is already a classifier of them
 
 
@@ -108,6 +114,29 @@ def _set_window(tokenizer: Tokenizer, texts: list[str], limit: int) -> int:
     return window
 
 
+def _check_language(language: str | None, tokenizer: Tokenizer) -> None:
+    """A base that was made for a language has a token of its own for nearly each of its commonest words."""
+    if language in (None, "en"):
+        return
+    words = sorted(word for word in commonest_words(language) if word.isalpha())
+    unknown = tokenizer.token_to_id(getattr(tokenizer.model, "unk_token", None) or "")
+    encodings = tokenizer.encode_batch_fast([f" {word}" for word in words], add_special_tokens=False)
+    if np.mean([len(one) == 1 and one.ids != [unknown] for one in encodings]) < WHOLE_WORDS:
+        say(
+            f"The texts seem to be in {NAMES[language]}, which this base hardly knows, so the bundle will learn "
+            f"little beyond their very words. Try --base {MULTILINGUAL_BASE}."
+        )
+
+
+def added_rows(train: Examples, config: BuildConfig, rule: DecisionRule, language: str | None) -> Examples:
+    """What a build learns beside the file's rows: for an English filter, that groups' names are harmless."""
+    if config.teaches_groups and language in (None, "en"):
+        return group_examples(train, rule, config.seed)
+    if config.teaches_groups:
+        say("The harmless sentences about groups are in English, so add some of your own to the file.")
+    return Examples([], train.targets[:0])
+
+
 def prepare(source: Source, config: BuildConfig) -> Prepared:
     """Read the file, fit the base to its labels, clean its texts and split them."""
     rows, other = read_labelled(source, config.data), config.data.validation
@@ -146,7 +175,12 @@ def prepare(source: Source, config: BuildConfig) -> Prepared:
         base.model.positions = base.model.positions[:window].clone()
 
     rule = decision_rule(multi_label, sorted(set(map(int, classes_of(config.data.flag, labels, "")))))
-    examples = read.take(train)
+    corpus = Corpus(raw.take(train), raw.take(validation), np.zeros(len(train), np.int64))
+    examples, language = read.take(train), language_of(cleaned)
+    _check_language(language, base.tokenizer)
+    edits = safe_edits(examples.texts, examples.classes, bool(rule.flagged))
+    added = added_rows(corpus.train, config, rule, language)
+    examples += as_read(added, reader)
     data = TrainingData(
         examples,
         read.take(validation),
@@ -156,7 +190,8 @@ def prepare(source: Source, config: BuildConfig) -> Prepared:
         protected,
         config.seed,
         adversarial=not config.plain,
-        edits=safe_edits(examples.texts, examples.classes, bool(rule.flagged)),
+        edits=edits,
+        language=language,
     )
-    corpus = Corpus(raw.take(train), raw.take(validation), np.zeros(len(train), np.int64))
-    return Prepared(base.model, data, corpus, bool(known))
+    written = Written(corpus.train + added, corpus.validation, examples.texts)
+    return Prepared(base.model, data, corpus, written, bool(known))

@@ -7,6 +7,7 @@ from itertools import cycle, islice, product
 from hedgerow.compression.rounds import Round, plan_round
 from hedgerow.config import GENTLE_RATE, LADDER, SPARSITY, VERSIONS, BuildConfig
 from hedgerow.pipeline.budget import TrainingBudget
+from hedgerow.pipeline.screening import ScreenPlan
 from hedgerow.training.fitting import usual_learning_rate
 from hedgerow.training.teacher import TeacherPlan
 from hedgerow.training.transformer import Model
@@ -20,7 +21,7 @@ UPDATE_TEACHER_SHARE, UPDATE_FINISHING_SHARE = 0.14, 1.5  # of a full build's st
 
 @dataclass(frozen=True)
 class Recipe:
-    """Train the teacher, cut it round by round, and finish the trials.
+    """Train the teacher and the screen, cut the teacher round by round, and finish the trials.
 
     With `choose`, the cutting ends where the sweep would have no use for more, and the sweep picks three of
     the trials. Otherwise each partition's best trial is shipped.
@@ -31,9 +32,16 @@ class Recipe:
     rounds: tuple[Round, ...] = ()
     choose: bool = False
     gentle: Round | None = None  # cut from the teacher, if the first three rounds would not do as versions
+    screen: ScreenPlan | None = None
 
 
-HOT_FIX = Recipe(TeacherPlan(), (Trial(0, None, 0),))
+def _screen(config: BuildConfig, budget: TrainingBudget) -> ScreenPlan:
+    taught = budget.taught_texts // 2 if config.hot_fix else 0
+    return ScreenPlan(budget.screen_steps, budget.harmless_texts, taught, config.teaches_groups)
+
+
+def _hot_fix(config: BuildConfig, budget: TrainingBudget) -> Recipe:
+    return Recipe(TeacherPlan(), (Trial(0, None, 0),), screen=_screen(config, budget))
 
 
 def cutting_rounds(
@@ -54,7 +62,7 @@ def finishing_learning_rate(base: Model, scale: float = FINISHING_LR_SCALE) -> f
 def build_recipe(config: BuildConfig, budget: TrainingBudget, base: Model, knows_labels: bool) -> Recipe:
     """For a new bundle."""
     if config.hot_fix:
-        return HOT_FIX
+        return _hot_fix(config, budget)
     lr_scale = KNOWN_LABELS_LR_SCALE if knows_labels else 1.0
     if config.plain:
         teacher = TeacherPlan(budget.dense_steps, budget.dense_steps, 0, lr_scale)
@@ -74,13 +82,14 @@ def build_recipe(config: BuildConfig, budget: TrainingBudget, base: Model, knows
     )
     rounds = cutting_rounds(rates, base, budget, config.seed, sparsities[0])
     teacher = TeacherPlan(budget.dense_steps, budget.clean_steps, budget.taught_texts, lr_scale)
-    return Recipe(teacher, trials, rounds[len(gentle) :], not space.rates, rounds[0] if gentle else None)
+    ladder, screen = rounds[len(gentle) :], _screen(config, budget)
+    return Recipe(teacher, trials, ladder, not space.rates, rounds[0] if gentle else None, screen)
 
 
 def update_recipe(config: BuildConfig, budget: TrainingBudget, base: Model, rates: Sequence[int]) -> Recipe:
     """For `--from`, with a trial for each version of the bundle that `config` built."""
     if config.hot_fix:
-        return HOT_FIX
+        return _hot_fix(config, budget)
 
     def steps(share: float, whole: int) -> int:
         return max(FEWEST_UPDATE_STEPS, round(share * whole))
@@ -96,4 +105,4 @@ def update_recipe(config: BuildConfig, budget: TrainingBudget, base: Model, rate
         Trial(rate, part, steps(UPDATE_FINISHING_SHARE, budget.finishing_steps(rate)), 0, learning_rate)
         for part, rate in enumerate(rates)
     )
-    return Recipe(teacher, tuple(trials))
+    return Recipe(teacher, tuple(trials), screen=_screen(config, budget))

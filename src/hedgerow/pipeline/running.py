@@ -3,7 +3,7 @@
 import math
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import ray
@@ -20,8 +20,10 @@ from hedgerow.pipeline.budget import PARTICLES
 from hedgerow.pipeline.estimate import Estimate
 from hedgerow.pipeline.ladder import Start, climb
 from hedgerow.pipeline.recipe import Recipe
+from hedgerow.pipeline.screening import TrainedScreen, Written, train_screen
 from hedgerow.pipeline.stages import Stages
 from hedgerow.progress import say
+from hedgerow.runtime.screening import ScreenRule
 from hedgerow.training.data import TrainingData
 from hedgerow.training.judging import FEWEST_JUDGED, QualityCheck
 from hedgerow.training.teacher import Teacher, train_teacher
@@ -39,6 +41,7 @@ class Trained:
     teacher: Teacher
     choice: Choice
     tried: Sequence[Candidate]
+    screen: TrainedScreen | None = None
 
 
 def data_key(data: TrainingData) -> str:
@@ -101,6 +104,7 @@ def follow(
     recipe: Recipe,
     base: Start,
     data: TrainingData,
+    written: Written,
     max_drop: float,
     estimate: Estimate,
     stages: Stages,
@@ -112,17 +116,25 @@ def follow(
         say("Resuming from the checkpoints in the work folder.")
     else:  # the curves are of some other model
         shutil.rmtree(stages.work.folder / LOGS, ignore_errors=True)
-    timetable.begin(estimate.dense(recipe.teacher), estimate.rest(recipe, recipe.rounds))
+    timetable.begin(estimate.dense(recipe.teacher), estimate.after_dense(recipe))
     arguments = base.model, data, recipe.teacher, timetable.allowance(), int8_encoder
     teacher = stages.checkpointed(name, Teacher, train_teacher, *arguments)
     _check_teacher(data.labels, check := teacher.check(max_drop))
-    packaging = timetable.stages[-1]
+    packaging, data, screen = timetable.stages[-1], teacher.data, None
+    if plan := recipe.screen:
+        timetable.begin(estimate.screen(plan), estimate.rest(recipe, recipe.rounds))
+        key = fingerprint(key, plan, max_drop, written.train.texts, written.validation.texts)
+        lessons = teacher, written, plan, max_drop, timetable.allowance()
+        screen = stages.checkpointed(f"screen-{key}", TrainedScreen, train_screen, *lessons)
+        screened = ScreenRule(screen.thresholds, data.rule, len(data.labels))(screen.scores)
+        check, data = replace(check, screened=screened), screen.focused(data)
+        say(f"The screen decides {screened.decided.mean():.0%} of the validation texts.")
 
     def begin_wave(trials: Sequence[Trial]) -> float:
         timetable.begin(estimate.trials(trials), [packaging])
         return timetable.allowance()
 
-    shared = Shared(ray.put(teacher.data), teacher.probes, check, stages.trainer.watcher)
+    shared = Shared(ray.put(data), teacher.probes, check, stages.trainer.watcher)
     sweep, dense = Sweep(shared, stages.work, begin_wave), Start(teacher.model, key)
     if versions:
         entries = [Entry(trial, model, key) for trial, model in zip(recipe.trials, versions, strict=True)]
@@ -135,4 +147,4 @@ def follow(
     stages.trainer.finish()
     choice = (sweep.fastest if recipe.choose else sweep.best_of_each)(entries)
     timetable.begin(packaging, [])
-    return Trained(teacher, choice, sweep.candidates)
+    return Trained(teacher, choice, sweep.candidates, screen)

@@ -1,6 +1,7 @@
 """`build --from`: teach an existing bundle new rows, replaying the old ones."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +18,17 @@ from hedgerow.pipeline.estimate import Estimate, measure_speed
 from hedgerow.pipeline.ladder import Start
 from hedgerow.pipeline.origin import find_origin
 from hedgerow.pipeline.packaging import Built, package
-from hedgerow.pipeline.preparing import raw_examples
+from hedgerow.pipeline.preparing import added_rows, raw_examples
 from hedgerow.pipeline.recipe import update_recipe
 from hedgerow.pipeline.running import data_key, follow
+from hedgerow.pipeline.screening import Written
 from hedgerow.pipeline.stages import build_stages
 from hedgerow.runtime.bundle import Bundle, open_bundle
 from hedgerow.runtime.classifier import Classifier
 from hedgerow.runtime.manifest import NewRows, OldRows, Update
 from hedgerow.training.examples import Examples
 from hedgerow.training.safe_edits import safe_edits
+from hedgerow.umps.languages import language_of
 
 
 def _changes(old: Bundle, validation: Examples, known: int, after: Bools) -> Update:
@@ -64,7 +67,10 @@ def update(source: Source, out: Path, earlier: Path, columns: DataConfig, addres
     cleaned = list(map(reader.clean, new.texts))
     kept = origin.corpus.without(set(map(text_key, cleaned)), reader)
     corpus = kept.with_update(new, cleaned, config.seed)
-    train = corpus.replayed(reader)
+    language = old.manifest.language or language_of(corpus.train.texts)
+    replayed = corpus.replayed() + added_rows(corpus.train, config, old.manifest.rule, language)
+    train = as_read(replayed, reader)
+    written = Written(replayed, corpus.validation, train.texts)
     edits = safe_edits(train.texts, train.classes, bool(old.manifest.flag))
     data = replace(
         origin.teacher.data,
@@ -72,6 +78,7 @@ def update(source: Source, out: Path, earlier: Path, columns: DataConfig, addres
         validation=as_read(corpus.validation, reader),
         edits=edits,
         spliced=None,
+        language=language,
     )
     rates = [version.rate for version in old.manifest.versions]
     recipe = update_recipe(config, origin.budget, origin.teacher.model, rates)
@@ -81,6 +88,7 @@ def update(source: Source, out: Path, earlier: Path, columns: DataConfig, addres
         estimate = Estimate(
             stages.trainer.run(measure_speed, base.model, data), len(data.validation), len(train)
         )
-        trained = follow(recipe, base, data, config.compression.max_drop, estimate, stages, origin.versions)
-        changes = _changes(old, corpus.validation, len(kept.validation), trained.choice.verdicts.holds)
+        max_drop = config.compression.max_drop
+        trained = follow(recipe, base, data, written, max_drop, estimate, stages, origin.versions)
+        changes = partial(_changes, old, corpus.validation, len(kept.validation))
         package(out, Built(config, origin.budget, corpus, trained, changes, old.settings), stages.work)

@@ -15,10 +15,12 @@ from hedgerow.errors import UserError, first_line
 from hedgerow.runtime.manifest import FORMAT, Manifest, is_sealed, migrated
 from hedgerow.runtime.reading import Reader
 from hedgerow.runtime.routing import Routing
+from hedgerow.runtime.screen import SCREEN_FILE, Screen
 from hedgerow.runtime.settings import SETTINGS, Settings, parse_settings
 from hedgerow.runtime.tokens import keep_every_word
 from hedgerow.runtime.version import EMBEDDINGS, Version
 from hedgerow.umps import Umps
+from hedgerow.umps.watching import WatchList
 
 MANIFEST, TOKENIZER = "manifest.json", "tokenizer.json"
 
@@ -32,6 +34,11 @@ class BundleInfo:
     versions: tuple[str, ...]
     routing: Routing
     key: bytes = field(repr=False)  # of the draw: as secret as the weights
+
+    @property
+    def deciders(self) -> tuple[str, ...]:
+        """The name for each entry of a `Verdicts.versions`."""
+        return (*self.versions, "screen")
 
 
 @dataclass(frozen=True)
@@ -77,7 +84,9 @@ class Bundle:
         key = b"hedgerow draw"
         for version in versions:
             key = hmac.digest(key, self.files[f"{version}.onnx"], "sha256")
-        routing = Routing(self.settings.policy, self.manifest.margin, self.rule)
+        screen = self.manifest.screen if self.settings.screen else None
+        thresholds = screen.thresholds if screen else None
+        routing = Routing(self.settings.policy, self.manifest.margin, self.rule, thresholds, len(self.labels))
         return BundleInfo(self.name, self.labels, versions, routing, key)
 
     def contents(self) -> dict[str, bytes]:
@@ -96,11 +105,16 @@ class Bundle:
         """Its text cleaner. A plain bundle has none."""
         if self.manifest.vocabulary is None:
             return None
-        return Umps([*self.manifest.vocabulary, *self.settings.protected], self.settings.substitutions)
+        return Umps(self.settings.protected, self.settings.substitutions, self.manifest.vocabulary)
 
     def reader(self) -> Reader:
         """What turns raw texts into its models' tokens."""
-        return Reader(self.tokenizer(), self.umps(), bool(self.manifest.flag))
+        reader = Reader(self.tokenizer(), self.umps(), bool(self.manifest.flag))
+        if self.manifest.screen and self.settings.screen:
+            watch = WatchList(self.manifest.screen.watch_list, self.manifest.language)
+            reader.screen = Screen(self.files[SCREEN_FILE], reader.line_reader(watch))
+            reader.rule = self.info.routing.screen
+        return reader
 
 
 def _checked(path: Path, read: Callable[[str], bytes | None]) -> Bundle:

@@ -23,8 +23,9 @@ class Prediction:
     Attributes:
         label: The verdict. With several labels a text it is the first of `labels`, or None if none holds.
         scores: Each label's calibrated chance. They add up to 1 unless a text can have several labels.
-        version: The version that was drawn for the text.
+        version: The version that was drawn for the text, or "screen" where the screen decided.
         labels: Every label that holds, highest score first.
+        guaranteed: Whether the text is flagged, and stays so whatever is joined on to it by white space.
 
     Example:
         >>> [prediction] = hedgerow.load("bundle").predict(["what a loser"])
@@ -36,6 +37,7 @@ class Prediction:
     scores: dict[str, float]
     version: str
     labels: list[str]
+    guaranteed: bool = False
 
 
 class LocalBackend:
@@ -45,7 +47,7 @@ class LocalBackend:
         self.reader, self.version = bundle.reader(), cache(bundle.version)
 
     async def read(self, texts: Sequence[str]) -> list[Reading]:
-        """Clean and tokenise each text."""
+        """Screen each text, and clean and tokenise those that the screen leaves open."""
         return self.reader(texts)
 
     async def score(self, jobs: Mapping[int, Job]) -> dict[int, Floats]:
@@ -121,15 +123,15 @@ class Classifier:
             >>> [p.label for p in classifier.predict(["what a $tup1d l0ser", "thanks"])]
             ['abusive', 'civil']
         """
-        texts, predictions = _texts(texts), []
+        texts, predictions, deciders = _texts(texts), [], self.bundle.info.deciders
         for start in range(0, len(texts), CHUNK):
             verdicts = self.verdicts(texts[start : start + CHUNK], seed)
-            rows = verdicts.holds.tolist(), verdicts.scores.tolist(), verdicts.versions.tolist()
-            for holds, row, version in zip(*rows, strict=True):
+            columns = verdicts.holds, verdicts.scores, verdicts.versions, verdicts.guaranteed
+            for holds, row, version, guaranteed in zip(*(column.tolist() for column in columns), strict=True):
                 scores = dict(zip(self.labels, row, strict=True))
                 labels = sorted(compress(self.labels, holds), key=scores.__getitem__, reverse=True)
-                name = self.bundle.info.versions[version]
-                predictions.append(Prediction(labels[0] if labels else None, scores, name, labels))
+                label = labels[0] if labels else None
+                predictions.append(Prediction(label, scores, deciders[version], labels, guaranteed))
         return predictions
 
 

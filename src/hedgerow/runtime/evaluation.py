@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow.decision import DecisionRule
 from hedgerow.metrics import Bools, Floats, Ints, confusion, quality
 from hedgerow.progress import track
 from hedgerow.runtime.bundle import Bundle
 from hedgerow.runtime.classifier import Classifier
-from hedgerow.runtime.inference import run_now, score_texts
-from hedgerow.runtime.routing import Routing, Verdicts, gumbel_noise
+from hedgerow.runtime.inference import run_now, score_texts, screen_scores
+from hedgerow.runtime.routing import SCREEN, Routing, Verdicts, gumbel_noise
 
 CHUNK, DRAWS, REDRAWS = 1024, 8, 32
 THRESHOLDS = 1 / (1 + np.exp(np.linspace(30, -14, 2**16)))  # evenly spaced as odds
@@ -26,25 +27,42 @@ class Scored:
     """Every version's logits for some texts, from which any routing of them can be replayed."""
 
     logits: Floats  # [versions, texts, 1 + draws, labels]: no noise, the noise as served, and more draws
-    drawn: Ints  # the version that serves each text
+    drawn: Ints  # the version that serves each text, unless the screen does
+    screen: Floats  # its scores
 
     def served(self, routing: Routing) -> Verdicts:
         """What `predict` answers under this routing."""
-        return routing.replay(self.logits, self.drawn)
+        return routing.replay(self.logits, self.drawn, scores=self.screen)
 
 
 def score_with_every_version(classifier: Classifier, texts: Sequence[str], seed: int = 0) -> Scored:
     """Run all of the models, once."""
     info, backend, rng = classifier.bundle.info, classifier.backend, np.random.default_rng(seed)
-    versions, starts, logits, drawn = range(len(info.versions)), range(0, len(texts), CHUNK), [], []
+    versions, starts = range(len(info.versions)), range(0, len(texts), CHUNK)
+    logits, drawn, screen = [], [], []
     for start in track(starts, len(starts), "batches"):
-        readings = backend.reader(texts[start : start + CHUNK])
+        readings = backend.reader(texts[start : start + CHUNK], every=True)
         draws = info.routing.draw([reading.cleaned for reading in readings], versions, info.key, seed)
         noise = np.concatenate([draws.noise, gumbel_noise(len(readings), rng, DRAWS)[:, 1:]], 1)
         rows = dict.fromkeys(versions, np.arange(len(readings)))
-        logits.append(list(run_now(score_texts(backend, info.routing.rule, readings, noise, rows)).values()))
+        logits.append(list(run_now(score_texts(backend, info.routing, readings, noise, rows)).values()))
         drawn.append(draws.versions)
-    return Scored(np.concatenate(logits, 1), np.concatenate(drawn))
+        screen.append(screen_scores(readings))
+    return Scored(np.concatenate(logits, 1), np.concatenate(drawn), np.concatenate(screen))
+
+
+def guaranteed_share(rule: DecisionRule, truth: Bools, served: Verdicts) -> float | None:
+    """Of the flagged texts that are caught, if there are any."""
+    caught = rule.is_flagged(truth) & rule.is_flagged(served.holds)
+    return float(served.guaranteed[caught].mean()) if caught.any() else None
+
+
+def screen_note(screened: float, guaranteed: float | None) -> str:
+    """What the screen does, in words."""
+    note = f"The screen decides {screened:.0%} of the texts."
+    if guaranteed is None:
+        return note
+    return f"{note} Of the flagged texts that are caught, {guaranteed:.0%} are guaranteed against padding."
 
 
 def negatives_needed(false_positive_rate: float) -> float:
@@ -93,7 +111,8 @@ def evaluate(
     """What `hedgerow evaluate --json` prints."""
     routing, rule, rng = bundle.info.routing, bundle.rule, np.random.default_rng(0)
     served = scored.served(routing)
-    changed = [(routing.redraw(scored.logits, rng).holds != served.holds).any(1) for _ in range(REDRAWS)]
+    redrawn = (routing.redraw(scored.logits, rng, scored.screen) for _ in range(REDRAWS))
+    changed = [(one.holds != served.holds).any(1) for one in redrawn]
     figures = asdict(quality(truth, served.holds))
     per_label = {key: figures.pop(key) for key in ("precision", "recall", "f1", "support")}
     alone = (quality(truth, rule.verdict(logits[:, 0])) for logits in scored.logits)
@@ -102,6 +121,8 @@ def evaluate(
         "multi_label": rule.multi_label,
         **figures,
         "calibration_error": rule.calibration_error(served.scores, truth),
+        "screened": float(np.mean(served.versions == SCREEN)),
+        "guaranteed": guaranteed_share(rule, truth, served),
         "close_calls": float(served.close.mean()),
         "unstable": float(np.any(changed, 0).mean()),
         "false_positive_rate": false_positive_rate,

@@ -2,6 +2,7 @@
 
 from collections.abc import Coroutine, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from hedgerow.decision import DecisionRule
 from hedgerow.metrics import Floats, Ints
 from hedgerow.runtime.bundle import BundleInfo
 from hedgerow.runtime.reading import Reading
-from hedgerow.runtime.routing import Verdicts
+from hedgerow.runtime.routing import Routing, Verdicts
 from hedgerow.runtime.version import Job
 
 T = TypeVar("T")
@@ -20,7 +21,7 @@ class Backend(Protocol):
     """Where UMPS and the versions run: in this process, or in other deployments."""
 
     async def read(self, texts: Sequence[str]) -> list[Reading]:
-        """Clean and tokenise each text."""
+        """Screen each text, and clean and tokenise those that the screen leaves open."""
 
     async def score(self, jobs: Mapping[int, Job]) -> Mapping[int, Floats]:
         """By version, its logits for a job: [windows, draws, labels]."""
@@ -34,17 +35,29 @@ class Outcome:
     verdicts: Verdicts
 
 
+def pool_readings(rule: DecisionRule, logits: Floats, readings: Sequence[Reading], handicap: float) -> Floats:
+    """From the logits of each text's windows, and then its excerpts, to [texts, draws, labels]."""
+    counts = [len(one.windows) + len(one.excerpts) for one in readings]
+    if not any(one.excerpts for one in readings):
+        return rule.pool(logits, counts)
+    whole = np.array(
+        [n < len(one.windows) for one, own in zip(readings, counts, strict=True) for n in range(own)]
+    )
+    lowered = rule.toward_safety(logits, rule.flagged, -handicap).astype(logits.dtype)
+    return rule.pool(np.where(whole[:, None, None], logits, lowered), counts, whole)
+
+
 async def score_texts(
-    backend: Backend, rule: DecisionRule, readings: Sequence[Reading], noise: Floats, rows: Mapping[int, Ints]
+    backend: Backend, routing: Routing, readings: Sequence[Reading], noise: Floats, rows: Mapping[int, Ints]
 ) -> dict[int, Floats]:
     """By version, its logits for its own `rows` of the texts: [rows, draws, labels]."""
-    counts = {v: [len(readings[row].windows) for row in own] for v, own in rows.items() if len(own)}
-    jobs = {
-        v: Job([ids for row in rows[v] for ids in readings[row].windows], noise[rows[v]].repeat(own, 0))
-        for v, own in counts.items()
-    }
+    jobs, asked = {}, {v: [readings[row] for row in own] for v, own in rows.items() if len(own)}
+    for v, own in asked.items():
+        parts = [[*one.windows, *one.excerpts] for one in own]
+        jobs[v] = Job(list(chain(*parts)), noise[rows[v]].repeat(list(map(len, parts)), 0))
     answers = await backend.score(jobs) if jobs else {}
-    return {v: rule.pool(answers[v], own) for v, own in counts.items()}
+    handicap = routing.thresholds.handicap if routing.thresholds else 0.0
+    return {v: pool_readings(routing.rule, answers[v], own, handicap) for v, own in asked.items()}
 
 
 async def route(
@@ -56,13 +69,18 @@ async def route(
     logits = np.zeros((len(info.versions), len(readings), 2, len(info.labels)), np.float32)
 
     async def ask(rows: Mapping[int, Ints]) -> None:
-        for v, own in (await score_texts(backend, routing.rule, readings, draws.noise, rows)).items():
+        for v, own in (await score_texts(backend, routing, readings, draws.noise, rows)).items():
             logits[v, rows[v]] = own
 
     await ask({v: np.flatnonzero(draws.versions == v) for v in live})
     close = routing.close_calls(drawn := logits[draws.versions, np.arange(len(readings))])
     await ask({v: np.flatnonzero(close & (draws.versions != v)) for v in live})
     return routing.settle(drawn, draws.versions, close, logits[list(live)][:, close, 0])
+
+
+def screen_scores(readings: Sequence[Reading]) -> Floats:
+    """A row for each text. It is empty where the bundle has no screen."""
+    return np.array([reading.scores for reading in readings], np.float32)
 
 
 async def classify(
@@ -72,12 +90,14 @@ async def classify(
     seed: int | None = None,
     live: Sequence[int] | None = None,
 ) -> Outcome:
-    """From raw texts to verdicts. `live` are the versions that are up, by default all of them.
-
-    `route` takes any subset of the readings, so a stage between the two may decide some texts itself.
-    """
-    readings = await backend.read(texts)
-    return Outcome(readings, await route(backend, info, readings, seed, live or range(len(info.versions))))
+    """From raw texts to verdicts. `live` are the versions that are up, by default all of them."""
+    readings, routing, live = await backend.read(texts), info.routing, live or range(len(info.versions))
+    if not (routing.screen and readings):
+        return Outcome(readings, await route(backend, info, readings, seed, live))
+    screened = routing.screen(screen_scores(readings))
+    rows = np.flatnonzero(~screened.decided)
+    routed = await route(backend, info, [readings[row] for row in rows], seed, live) if len(rows) else None
+    return Outcome(readings, routing.behind_screen(screened, routed, rows))
 
 
 def run_now(steps: Coroutine[Any, Any, T]) -> T:

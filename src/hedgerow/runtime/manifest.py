@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hedgerow.config import BuildConfig
 from hedgerow.decision import DecisionRule, decision_rule
+from hedgerow.runtime.screening import Thresholds
 
 FORMAT = 2
 Json = dict[str, Any]
@@ -56,6 +57,16 @@ class BundleFigures(Figures):
     drop: float
     drop_interval: tuple[float, float]
     close_calls: float
+    screened: float = 0.0  # the share that the screen decides
+    guaranteed: float | None = None  # of the flagged texts that it catches
+    groups_flagged: float | None = None  # of harmless sentences about groups that training never saw
+
+
+class ScreenRecord(_Record):
+    """What goes with `screen.onnx`."""
+
+    thresholds: Thresholds
+    watch_list: tuple[str, ...]
 
 
 class NewRows(_Record):
@@ -93,6 +104,8 @@ class Manifest(_Record):
     thresholds: dict[str, float]
     margin: float
     vocabulary: tuple[str, ...] | None  # what UMPS leaves alone. A plain bundle has no UMPS
+    language: str | None = None  # of the training texts, where that was plain
+    screen: ScreenRecord | None = None
     files: dict[str, str] = {}  # their SHA-256 hashes
     config: BuildConfig
     versions: list[VersionFigures]
@@ -110,7 +123,16 @@ class Manifest(_Record):
     def for_files(self, files: Mapping[str, bytes]) -> "Manifest":
         """With the hashes of these files, and the id that follows."""
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-        deciding = {"labels", "multi_label", "flag", "thresholds", "margin", "vocabulary"}
+        deciding = {
+            "labels",
+            "multi_label",
+            "flag",
+            "thresholds",
+            "margin",
+            "vocabulary",
+            "language",
+            "screen",
+        }
         identity = _seal({**self.model_dump(mode="json", include=deciding), "files": hashes})
         return self.model_copy(update={"files": hashes, "id": identity[:16]})
 

@@ -1,16 +1,23 @@
 """From raw texts to the tokens that a model reads."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+import numpy as np
 from tokenizers import Tokenizer
 
-from hedgerow.runtime.tokens import tokenize
+from hedgerow.metrics import Floats
+from hedgerow.runtime.lines import LineReader
+from hedgerow.runtime.screen import Screen
+from hedgerow.runtime.screening import ScreenRule
+from hedgerow.runtime.tokens import Windows, tokenize
 from hedgerow.umps import Umps
 from hedgerow.umps.characters import valid_unicode
 from hedgerow.umps.symbols import drop_emoji, name_emoji
+from hedgerow.umps.watching import WatchList
 
+SCREENED_TOGETHER = 2048
 WARM_UP = (
     "the wrod in my h*use is f**king stu🔥pid, sooo ex traordinary",
     "mit der recieved",
@@ -20,16 +27,23 @@ WARM_UP = (
 )
 
 
-@dataclass(frozen=True)
-class Reading:
-    """A text after UMPS, and the token ids of each window that the versions score for it."""
+class Reading(NamedTuple):
+    """What the screen and the versions need of a text. One that the screen decides has no windows."""
 
-    cleaned: str
-    windows: list[list[int]]
+    cleaned: str  # by UMPS, which goes word by word where the screen needs no more
+    windows: Windows
+    excerpts: Sequence[list[int]] = ()
+    scores: Sequence[float] = ()  # the screen's
 
 
 class Reader:
-    """With `flagged`, a text with emoji is read without them too, so that their names cannot pad it."""
+    """With `flagged`, a text with emoji is read without them too, so that their names cannot pad it.
+
+    With a `screen` and its `rule`, only the texts that those leave open are read for the versions.
+    """
+
+    screen: Screen | None = None
+    rule: ScreenRule | None = None
 
     def __init__(self, tokenizer: Tokenizer, umps: Umps | None, flagged: bool = False) -> None:
         self.tokenizer, self.umps, self.flagged = tokenizer, umps, flagged
@@ -37,9 +51,14 @@ class Reader:
         self._special = re.compile("|".join(f"(?=(?i:{re.escape(token)}))." for token in special) or "(?!)")
         self._special_starts = {token[0] for token in special}
 
+    def line_reader(self, watch: WatchList) -> LineReader:
+        """What reads texts for a screen with this watch list."""
+        assert self.umps
+        return LineReader(self.tokenizer, self.umps, self.model_input, watch)
+
     def loaded(self) -> "Reader":
         """Load the word lists now. Each would otherwise wait for the first text that needs it."""
-        self(WARM_UP)
+        self(WARM_UP, every=True)
         return self
 
     def clean(self, text: str) -> str:
@@ -52,8 +71,8 @@ class Reader:
             cleaned = self._special.sub(r"\g<0> ", cleaned)
         return name_emoji(cleaned)
 
-    def __call__(self, texts: Iterable[str]) -> list[Reading]:
-        """Clean and tokenise each text."""
+    def whole(self, texts: Iterable[str]) -> list[Reading]:
+        """Clean and tokenise each text, with no regard to the screen."""
         cleaned = list(map(self.clean, texts))
         windows = tokenize(self.tokenizer, list(map(self.model_input, cleaned)))
         if self.flagged and self.umps:
@@ -64,3 +83,29 @@ class Reader:
             for row, more in zip(bare, again, strict=True):
                 windows[row] += more
         return list(map(Reading, cleaned, windows))
+
+    def screen_scores(self, texts: Sequence[str]) -> Floats:
+        """A row for each text, as a `ScreenRule` takes them."""
+        assert self.screen
+        starts = range(0, max(1, len(texts)), SCREENED_TOGETHER)
+        return np.concatenate(
+            [self.screen(self.screen.lines(texts[at : at + SCREENED_TOGETHER])).scores for at in starts]
+        )
+
+    def __call__(self, texts: Sequence[str], every: bool = False) -> list[Reading]:
+        """With `every`, the texts that the screen decides are read for the versions too."""
+        screen, rule = self.screen, self.rule
+        if not (screen and rule):
+            return self.whole(texts)
+        spans = screen(lines := screen.lines(texts))
+        screened, (lower, upper), scores = rule(spans.scores), rule.bounds, spans.scores.tolist()
+        readings = [Reading(own.cleaned, [], (), row) for own, row in zip(lines, scores, strict=True)]
+        rows = np.flatnonzero(~screened.decided | every).tolist()
+        for row, (cleaned, windows, *_) in zip(rows, self.whole([texts[row] for row in rows]), strict=True):
+            excerpts = []
+            if ((screened.alarms[row] >= lower) & ~screened.sure[row]).any():
+                excerpts = [ids for ids in screen.excerpts(spans, row, lower, upper) if ids not in windows]
+                if len(windows) > 2 and rule.alarms_settle_the_rest:
+                    windows = screen.suspect_windows(windows, lower)
+            readings[row] = Reading(cleaned, windows, excerpts, scores[row])
+        return readings

@@ -3,14 +3,16 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from hedgerow.decision import DecisionRule, SingleLabel
 from hedgerow.metrics import Bools, Floats, Ints
+from hedgerow.runtime.screening import Screened, ScreenRule, Thresholds
 
 HEADS = 5
+SCREEN = -1  # in place of a version
 MOST_ESCAPES = 0.01  # of the redraws of a text that all versions together only just catch
 BORDERLINE, FEWEST_BORDERLINE = 1.0, 300  # logits from a boundary, and how many margins to judge by at least
 
@@ -43,8 +45,9 @@ class Verdicts:
     holds: Bools  # [texts, labels]
     scores: Floats
     logits: Floats
-    versions: Ints  # the one drawn
+    versions: Ints  # the one drawn, or `SCREEN`
     close: Bools  # whether all versions were asked
+    guaranteed: Bools  # whether it is flagged, and stays so under any padding
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,27 @@ class Routing:
     policy: str = "settle"
     margin: float = 0.0  # a version is unsure when its verdict is nearer than this to changing
     rule: DecisionRule = field(default_factory=SingleLabel)
+    thresholds: Thresholds | None = None  # of the screen, if there is one
+    labels: int = 2
+
+    @cached_property
+    def screen(self) -> ScreenRule | None:
+        """What decides the texts that no version need see."""
+        return ScreenRule(self.thresholds, self.rule, self.labels) if self.thresholds else None
+
+    def behind_screen(self, screened: Screened, routed: Verdicts | None, rows: Ints | slice) -> Verdicts:
+        """The verdicts on all the texts, from the screen's and from the versions' on these `rows`."""
+        assert self.screen
+        logits, versions = screened.logits, np.full(len(screened.logits), SCREEN)
+        close = np.zeros(len(logits), bool)
+        if routed:
+            logits = logits.copy()
+            logits[rows], versions[rows], close[rows] = routed.logits, routed.versions, routed.close
+            logits = self.screen.overruled(screened, logits)
+            versions[screened.decided], close[screened.decided] = SCREEN, False
+        holds = self.rule.verdict(logits)
+        guaranteed = self.screen.guaranteed(screened, holds)
+        return Verdicts(holds, self.rule.scores(logits), logits, versions, close, guaranteed)
 
     def draw(self, cleaned: Sequence[str], versions: Sequence[int], key: bytes, seed: int | None) -> Draws:
         """From a keyed hash of each text, which `seed` salts. Only `random` draws afresh, as in the paper."""
@@ -81,19 +105,29 @@ class Routing:
         overruled = (self.rule.verdict(together) != self.rule.verdict(logits[close])).any(-1)
         overruled |= self.policy == "vote"
         logits[np.flatnonzero(close)[overruled]] = together[overruled]
-        return Verdicts(self.rule.verdict(logits), self.rule.scores(logits), logits, versions, close)
+        holds, scores = self.rule.verdict(logits), self.rule.scores(logits)
+        return Verdicts(holds, scores, logits, versions, close, np.zeros_like(close))
 
-    def replay(self, logits: Floats, versions: Ints, draws: Ints | int = 1) -> Verdicts:
-        """Route over logits already computed, [versions, texts, 1 + draws, labels], with these drawn."""
+    def replay(
+        self, logits: Floats, versions: Ints, draws: Ints | int = 1, scores: Floats | None = None
+    ) -> Verdicts:
+        """Route over logits already computed, [versions, texts, 1 + draws, labels], with these drawn.
+
+        With the screen's `scores`, the versions count only where it leaves a text to them.
+        """
         rows = np.arange(logits.shape[1])
         drawn = np.stack([logits[versions, rows, 0], logits[versions, rows, draws]], 1)
         close = self.close_calls(drawn)
-        return self.settle(drawn, versions, close, logits[:, close, 0])
+        routed = self.settle(drawn, versions, close, logits[:, close, 0])
+        if self.screen is None or scores is None:
+            return routed
+        return self.behind_screen(self.screen(scores), routed, slice(None))
 
-    def redraw(self, logits: Floats, rng: np.random.Generator) -> Verdicts:
+    def redraw(self, logits: Floats, rng: np.random.Generator, scores: Floats | None = None) -> Verdicts:
         """`replay` on a fresh draw, as an edit that changes no token would get."""
         versions, texts, draws = map(int, logits.shape[:3])
-        return self.replay(logits, rng.integers(versions, size=texts), rng.integers(1, draws, size=texts))
+        drawn = rng.integers(versions, size=texts), rng.integers(1, draws, size=texts)
+        return self.replay(logits, *drawn, scores)
 
 
 def _shortfall(margins: Callable[[Floats], Floats], noiseless: Floats) -> float:

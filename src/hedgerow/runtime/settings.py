@@ -23,6 +23,7 @@ class Settings:
     substitutions: dict[str, str] = field(default_factory=dict)
     policy: str = "settle"
     threshold: dict[str, float] = field(default_factory=dict)  # by label, the score from which it holds
+    screen: bool = True
 
     def __post_init__(self) -> None:
         require(_words(self.protected), '"protected" must be a list of words')
@@ -31,6 +32,7 @@ class Settings:
             isinstance(pairs, dict) and _words([*pairs, *pairs.values()]),
             '"substitutions" must map words to words',
         )
+        require(isinstance(self.screen, bool), '"screen" must be true or false')
         require(self.policy in POLICIES, f'"policy" must be one of {", ".join(POLICIES)}')
         require(
             isinstance(self.threshold, dict)

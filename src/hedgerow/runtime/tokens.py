@@ -32,7 +32,8 @@ def keep_every_word(tokenizer: Tokenizer) -> Tokenizer:
 
 def tokenize(tokenizer: Tokenizer, texts: Sequence[str]) -> list[Windows]:
     """A text too long for the model becomes several overlapping windows."""
-    return [[e.ids, *(rest.ids for rest in e.overflowing)] for e in tokenizer.encode_batch_fast(texts)]
+    encodings = tokenizer.encode_batch_fast(texts) if texts else []
+    return [[e.ids, *(rest.ids for rest in e.overflowing)] for e in encodings]
 
 
 def first_windows(tokenizer: Tokenizer, texts: Sequence[str]) -> list[list[int]]:

@@ -18,7 +18,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when the library loa
 
 import onnxruntime  # noqa: E402
 
-CUDA = "CUDAExecutionProvider"
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 EMBEDDINGS = "embeddings.bin"
 
 
@@ -34,16 +34,18 @@ def _streams(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cores(), "hedgerow")
 
 
-def _session(model: bytes, embeddings: bytes, provider: str) -> onnxruntime.InferenceSession:
+def session(model: bytes, embeddings: bytes = b"", provider: str = CPU) -> onnxruntime.InferenceSession:
+    """A model on one thread, from the contents of its file and of any word table beside it."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # every pack has a new shape
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    options.add_external_initializers_from_files_in_memory([EMBEDDINGS], [embeddings], [len(embeddings)])
-    session = onnxruntime.InferenceSession(model, options, providers=[provider])
+    if embeddings:
+        options.add_external_initializers_from_files_in_memory([EMBEDDINGS], [embeddings], [len(embeddings)])
+    loaded = onnxruntime.InferenceSession(model, options, providers=[provider])
     release_memory()  # of expanding the sparse weights
-    return session
+    return loaded
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,10 @@ class Version:
         if CUDA in onnxruntime.get_available_providers():
             from hedgerow.runtime.floating import with_float_products
 
-            self.session = _session(with_float_products(model).SerializeToString(), embeddings, CUDA)
+            self.session = session(with_float_products(model).SerializeToString(), embeddings, CUDA)
             if CUDA in self.session.get_providers():  # it may be installed where there is no GPU
                 return
-        self.session = _session(model, embeddings, "CPUExecutionProvider")
+        self.session = session(model, embeddings)
 
     def run(self, ids: Windows, noise: Floats) -> Floats:
         """One call of the model."""

@@ -23,3 +23,4 @@ class TrainingData:
     adversarial: bool = True  # whether edited and padded texts are learnt too
     edits: SafeEdits = field(default_factory=SafeEdits)
     spliced: Examples | None = None  # texts that only the teacher has labelled
+    language: str | None = None

@@ -48,7 +48,10 @@ class Examples:
         return len(self.texts)
 
     def __add__(self, other: "Examples") -> "Examples":
-        return Examples(self.texts + other.texts, np.concatenate([self.targets, other.targets]))
+        repeats = None if self.repeats is None else np.append(self.repeats, np.ones(len(other)))
+        return Examples(
+            self.texts + other.texts, np.concatenate([self.targets, other.targets]), repeats=repeats
+        )
 
     def take(self, rows: NDArray[np.int64]) -> "Examples":
         """These rows, in this order."""

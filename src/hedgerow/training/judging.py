@@ -8,6 +8,7 @@ import numpy as np
 
 from hedgerow.decision import HOLDS_FROM, Calibration, DecisionRule
 from hedgerow.metrics import Bools, Floats, Ints, expected_f1, quality
+from hedgerow.runtime.screening import Screened
 from hedgerow.runtime.tokens import Windows, tokenize
 from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import infer
@@ -43,6 +44,7 @@ class QualityCheck:
     targets: Floats
     logits: Floats  # the dense model's
     max_drop: float
+    screened: Screened | None = None  # the validation texts, where a screen will stand before the versions
 
     @cached_property
     def truth(self) -> Bools:
@@ -66,8 +68,14 @@ class QualityCheck:
         return support >= (min(FEWEST_JUDGED, support.max()) if self.rule.multi_label else 0)
 
     def verdicts(self, logits: Floats) -> Bools:
-        """Those of a model that is not calibrated yet."""
-        return self.rule.verdict(self.rule.calibration(logits, self.targets)(logits))
+        """Those of a model that is not calibrated yet, behind the screen."""
+        return self.served(self.rule.verdict(self.rule.calibration(logits, self.targets)(logits)))
+
+    def served(self, verdicts: Bools) -> Bools:
+        """With the screen's own verdicts on the texts that it decides."""
+        if self.screened is None:
+            return verdicts
+        return np.where(self.screened.decided[:, None], self.rule.verdict(self.screened.logits), verdicts)
 
     def macro_f1(self, verdicts: Bools) -> float:
         """Over the labels that count. Accuracy would not notice a rare class going missing."""

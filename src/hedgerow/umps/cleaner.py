@@ -1,6 +1,7 @@
 """Cleaning a whole text: the order of the steps, and what its owner has ruled in or out."""
 
 import re
+import string
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
@@ -15,6 +16,8 @@ MOST_PASSES = 6
 MOST_LAYERS = 3  # of entities and markup inside one another
 LONGEST_REMEMBERED = 120
 TOKEN = re.compile(r"\S+")
+# No step but reading the token itself can change one of these: it has no markup, and no letters one by one.
+SIMPLE = re.compile(r"""[@#"'(]?[a-zA-Z\d]+(?:['_][a-zA-Z\d]+)?[.,:;!?"')]*""")
 OPENING = re.compile(r"[&<\[](?=\S)|>(?=!)|!(?=<)")
 
 
@@ -31,13 +34,20 @@ class Umps:
     """Undoes disguised spelling. Call it with a text.
 
     `protected` words and phrases are never changed, in any letter case. Each of the `substitutions` is
-    made once, after cleaning, so it applies to disguised forms of its word too.
+    made once, after cleaning, so it applies to disguised forms of its word too. A training file's `vocabulary`
+    is left alone as well, but may still be matched against a watch list.
     """
 
-    def __init__(self, protected: Iterable[str] = (), substitutions: Mapping[str, str] | None = None) -> None:
-        given = dict(substitutions or {})
+    def __init__(
+        self,
+        protected: Iterable[str] = (),
+        substitutions: Mapping[str, str] | None = None,
+        vocabulary: Iterable[str] = (),
+    ) -> None:
+        given, protected = dict(substitutions or {}), list(protected)
+        self.owners = frozenset(word.casefold() for word in (*protected, *given))
         self.substitutions = {old.casefold(): new for old, new in given.items()}
-        kept = {*protected, *given, *given.values()}
+        kept = {*protected, *vocabulary, *given, *given.values()}
         self.protected = frozenset(word.casefold() for word in kept)
         self._kept = _phrases(phrase for phrase in kept if not phrase.isalnum())
         # A replacement that is already there matches as itself, so `machine gun` gains no second `machine`.
@@ -50,6 +60,15 @@ class Umps:
         if self._substituted and (replaced := self._substituted.sub(self._substitute, text)) != text:
             return self._settled(replaced)
         return text
+
+    def word(self, token: str) -> str:
+        """The same for a text with no white space. Most words need none of the steps."""
+        simple = len(token) <= LONGEST_REMEMBERED and not self.substitutions and SIMPLE.fullmatch(token)
+        return token if simple and self._remembered(token).text == token else self(token)
+
+    def is_owners(self, token: str) -> bool:
+        """Whether the owner has said how this word is read, by protecting it or by a substitution."""
+        return bool(self.owners) and token.strip(string.punctuation).casefold() in self.owners
 
     def unknown_words(self, cleaned: str) -> int:
         """How many of a cleaned text's tokens hold a word that is not English."""

@@ -39,20 +39,20 @@ def _lines(package: str, name: str) -> list[str]:
     return _data(package, name).decode("utf-8-sig").splitlines()
 
 
-def _bands(name: str, above: float = 0.0) -> Iterator[tuple[float, list[str]]]:
+def bands(name: str, above: float = 0.0) -> Iterator[tuple[float, list[str]]]:
     """One of wordfreq's lists: after a header, the words of each hundredth of the Zipf scale."""
-    bands = msgpack.Unpacker(io.BytesIO(gzip.decompress(_data("wordfreq", f"data/{name}.msgpack.gz"))))
-    count = bands.read_array_header() - 1
-    bands.skip()
+    stream = msgpack.Unpacker(io.BytesIO(gzip.decompress(_data("wordfreq", f"data/{name}.msgpack.gz"))))
+    count = stream.read_array_header() - 1
+    stream.skip()
     for band in range(min(count, round((9 - above) * 100))):
-        yield 9 - band / 100, bands.unpack()
+        yield 9 - band / 100, stream.unpack()
 
 
 @cache
 def english() -> dict[str, float]:
     """The frequency of every string that English text is known to hold, slang and slips included."""
     table: dict[str, float] = {}
-    for zipf, words in _bands("large_en"):
+    for zipf, words in bands("large_en"):
         table.update(dict.fromkeys(words, zipf))
     return table
 
@@ -153,9 +153,9 @@ def halves() -> dict[str, str]:
 @cache
 def _other_languages() -> dict[str, float]:
     """Each word's highest frequency in any of the other languages."""
-    bands = [band for language in LANGUAGES for band in _bands(f"small_{language}", FOREIGN_COMMON)]
+    every = [band for language in LANGUAGES for band in bands(f"small_{language}", FOREIGN_COMMON)]
     table: dict[str, float] = {}
-    for zipf, words in sorted(bands, key=itemgetter(0)):
+    for zipf, words in sorted(every, key=itemgetter(0)):
         table.update(zip(words, repeat(zipf)))
     return table
 
@@ -176,7 +176,7 @@ def _rare_in_other_languages() -> set[str]:
     """Far more words than `_other_languages`, so text that is plainly English never loads them."""
     words: set[str] = set()
     for language in LANGUAGES:
-        for zipf, band in _bands(f"small_{language}"):
+        for zipf, band in bands(f"small_{language}"):
             if zipf <= FOREIGN_COMMON:
                 words.update(band)
     return words

@@ -1,0 +1,58 @@
+"""Alarms: the questions that the screen answers with its highest span, so that padding cannot change them.
+
+Where a text has one label there is one alarm, whether it is any of the flagged ones. Where it may have several,
+each flagged label has its own. An alarm's value is its log-odds, and it is the last axis of an array.
+"""
+
+import numpy as np
+
+from hedgerow.decision import TINY, DecisionRule, log_odds
+from hedgerow.metrics import Bools, Floats
+
+
+def alarm_count(rule: DecisionRule) -> int:
+    """None without flagged labels."""
+    return len(rule.flagged) if rule.multi_label else min(1, len(rule.flagged))
+
+
+def alarm_chances(rule: DecisionRule, scores: Floats) -> Floats:
+    """From the labels' chances."""
+    own = scores[..., list(rule.flagged)]
+    return own if rule.multi_label or not rule.flagged else own.sum(-1, keepdims=True)
+
+
+def raised(rule: DecisionRule, holds: Bools) -> Bools:
+    """The alarms that go with these verdicts."""
+    return alarm_chances(rule, holds.astype(float)) > 0
+
+
+def with_alarms(rule: DecisionRule, logits: Floats, alarms: Floats) -> Floats:
+    """Logits with these alarms, in which the given ones settle all else, such as which flagged label it is."""
+    flagged, result = list(rule.flagged), logits.copy()
+    if rule.multi_label:
+        result[..., flagged] = alarms
+    elif flagged:
+        others = [label for label in range(logits.shape[-1]) if label not in flagged]
+        for group, total in ((flagged, alarms / 2), (others, -alarms / 2)):
+            result[..., group] += total - np.logaddexp.reduce(logits[..., group], -1, keepdims=True)
+    return result
+
+
+def alarm_bounds(rule: DecisionRule, labels: int) -> tuple[Floats, Floats]:
+    """Below the first a text is not flagged, and above the second it is, however the rest is settled."""
+    if rule.multi_label or not rule.flagged:
+        edge = log_odds(np.array([rule.thresholds.get(label, 0.5) for label in rule.flagged]))
+        return edge, edge
+
+    def enough(group: list[int]) -> float:
+        """The chance from which a group has the verdict, even if its labels share it in the worst way."""
+        least = len(group) / (len(group) + 1)
+        for label, score in rule.thresholds.items():
+            if label not in group:
+                return max(least if labels - len(group) > 1 else 0, 1 - score)
+            return (len(group) - 1 + score) / len(group)
+        return least
+
+    harmless = enough([label for label in range(labels) if label not in rule.flagged])
+    chances = np.array([[1 - harmless], [enough(list(rule.flagged))]]).clip(TINY, 1 - TINY)
+    return log_odds(chances[0]), log_odds(chances[1])

@@ -1,0 +1,105 @@
+"""The screen in ONNX Runtime: a score for every short span of a text, and excerpts around the suspect ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow.metrics import Floats, Ints
+from hedgerow.runtime.lines import TOKEN_BYTES, Line, LineReader, Lines
+from hedgerow.runtime.tokens import Windows
+from hedgerow.runtime.version import session
+from hedgerow.umps.watching import DOUBTS
+
+SCREEN_FILE = "screen.onnx"
+SPANS = (1, 2, 3, 5)  # tokens
+PACK = 2048  # tokens in one call, whose activations stay in a core's cache
+SILENT = -30.0  # the alarm of a text with no tokens
+EXCERPT, BEFORE = 16, 6  # tokens in an excerpt, and those of them before its span
+
+
+def end_to_end(lines: Sequence[Line]) -> tuple[NDArray[np.int32], NDArray[np.int32], Ints]:
+    """The lines' tokens, how many each has left to the end of its line, and where each line ends."""
+    tokens = np.frombuffer(b"".join(lines), np.int32)
+    lengths = np.fromiter(map(len, lines), np.int32, len(lines)) // TOKEN_BYTES
+    ends = lengths.cumsum(dtype=np.int32)
+    return tokens, ends.repeat(lengths) - np.arange(len(tokens), dtype=np.int32), ends
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Some texts' lines, end to end, with the alarms of the spans that start at each token."""
+
+    tokens: NDArray[np.int32]
+    alarms: Floats  # [tokens, alarms]
+    ends: Ints  # of each line
+    first_lines: Ints  # of each text, and then the number of lines
+    scores: Floats  # a row for each text, as `ScreenRule` takes them
+
+
+class Screen:
+    """From the contents of its file, and what reads texts for it."""
+
+    def __init__(self, model: bytes, lines: LineReader) -> None:
+        self.session, self.lines = session(model), lines
+        self.count = self.session.get_outputs()[0].shape[1]
+        probe = lines.tokenizer.encode("a")
+        own = [place for place, special in enumerate(probe.special_tokens_mask) if not special]
+        self.opening, self.closing = probe.ids[: own[0]], probe.ids[own[-1] + 1 :]
+
+    def _run(self, tokens: NDArray[np.int32], room: NDArray[np.int32]) -> tuple[Floats, Floats]:
+        """Each token's alarms and votes, and one more row that is silent."""
+        spare = np.zeros(SPANS[-1], np.int32)
+        tokens, room = np.concatenate([tokens, spare]), np.concatenate([room, spare])
+        packs = (slice(at, at + PACK + SPANS[-1] - 1) for at in range(0, len(tokens) - SPANS[-1] + 1, PACK))
+        parts = [self.session.run(None, {"tokens": tokens[pack], "room": room[pack]}) for pack in packs]
+        alarms, votes = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        return alarms, votes
+
+    def __call__(self, texts: Sequence[Lines]) -> Spans:
+        """An alarm is the highest of its spans. The logits are the spans' votes, each by its own weight."""
+        tokens, room, ends = end_to_end([line for text in texts for line in text.written + text.rendered])
+        alarms, votes = self._run(tokens, room)
+        # Each text has a group of written lines, and then one of rendered lines, which is mostly empty.
+        groups = np.array(
+            [0, *(len(own) for text in texts for own in (text.written, text.rendered))]
+        ).cumsum()
+        edges = np.concatenate([[0], ends])[groups]
+        filled = (edges[1:] > edges[:-1])[:, None]
+        peaks = np.where(filled, np.maximum.reduceat(alarms, edges[:-1]), SILENT)
+        sums = np.add.reduceat(votes, edges[:-1]) * filled
+        sums = sums[::2] + sums[1::2]
+        logits = sums[:, 1:] / np.maximum(sums[:, :1], 1e-9)
+        scores = np.concatenate([np.maximum(peaks[::2], peaks[1::2]), peaks[::2], logits], 1)
+        return Spans(tokens, alarms, ends, groups[::2], scores)
+
+    def excerpts(self, spans: Spans, text: int, lower: Floats, upper: Floats) -> Windows:
+        """Token ids around each span above the lower threshold.
+
+        Other readings are mostly guesses, so only the likelier ones are put to the versions.
+        """
+        found: dict[tuple[int, ...], None] = {}
+        first, stop = spans.first_lines[text : text + 2]
+        for line in range(first, stop):
+            start, end = spans.ends[line - 1] if line else 0, spans.ends[line]
+            excess = (spans.alarms[start:end] - (lower if line == first else (lower + upper) / 2)).max(1)
+            if line == first:
+                plain = excess.max(initial=SILENT) - (upper - lower).min() / 2
+            suspect = np.flatnonzero(excess >= (0 if line == first else max(0, plain + 0.1)))
+            if not len(suspect) or (line == first and end - start <= 1.5 * EXCERPT):
+                continue
+            ids, taken = (spans.tokens[start:end] >> DOUBTS).tolist(), np.zeros(end - start, bool)
+            for place in suspect[np.argsort(-excess[suspect], kind="stable")].tolist():
+                if not taken[place]:
+                    taken[max(0, place - BEFORE + 1) : place + BEFORE] = True
+                    left = max(0, min(place - BEFORE, len(ids) - EXCERPT))
+                    found[(*self.opening, *ids[left : left + EXCERPT], *self.closing)] = None
+        return list(map(list, found))
+
+    def suspect_windows(self, windows: Windows, lower: Floats) -> Windows:
+        """Those that hold a span above the lower threshold or, if none does, the one that comes closest."""
+        inner = (ids[len(self.opening) : len(ids) - len(self.closing)] for ids in windows)
+        lines = [Lines([(np.array(ids, np.int32) << DOUBTS).tobytes()], [], "") for ids in inner]
+        excess = (self(lines).scores[:, : self.count] - lower).max(1)
+        return [windows[row] for row in np.flatnonzero(excess >= min(0, excess.max()))]

@@ -1,0 +1,86 @@
+"""What the screen's scores mean: which texts it decides, and which of those it guarantees."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hedgerow.alarms import alarm_bounds, alarm_count, with_alarms
+from hedgerow.decision import DecisionRule
+from hedgerow.metrics import Bools, Floats
+
+ROUNDING = 1e-3  # far more than a span's score moves with the batch that it is in
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """A build's choice, in logits. The first two have an entry for each alarm."""
+
+    lower: tuple[float, ...] = ()
+    upper: tuple[float, ...] = ()
+    margin: float = 0.0  # that any choice left open by the alarms must have
+    handicap: float = 0.0  # of an excerpt, against a whole text
+
+
+@dataclass(frozen=True)
+class Screened:
+    """A row for each text."""
+
+    logits: Floats  # the screen's own
+    alarms: Floats
+    sure: Bools  # [texts, alarms]: above the upper threshold
+    guaranteed: Bools  # [texts, alarms]: and by a span that no padding can remove
+    decided: Bools
+
+
+@dataclass(frozen=True)
+class ScreenRule:
+    """The build's thresholds, moved apart until the owner's own agree with whatever the screen decides."""
+
+    thresholds: Thresholds
+    rule: DecisionRule
+    labels: int
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The lower and the upper threshold of each alarm."""
+        harmless, flagged = alarm_bounds(self.rule, self.labels)
+        lower = np.minimum(self.thresholds.lower, harmless - ROUNDING)
+        return lower, np.maximum(self.thresholds.upper, flagged + ROUNDING)
+
+    @property
+    def alarms_settle_the_rest(self) -> bool:
+        """Whether a window that raises no alarm has nothing to add. Otherwise it may hold some other label."""
+        return self.labels - len(self.rule.flagged) <= (not self.rule.multi_label)
+
+    def __call__(self, scores: Floats) -> Screened:
+        """A text's `scores` are its alarms over all lines and over the written ones, and then its logits."""
+        count, (lower, upper) = alarm_count(self.rule), self.bounds
+        alarms, written = scores[:, :count], scores[:, count : 2 * count]
+        logits, sure = with_alarms(self.rule, scores[:, 2 * count :], alarms), alarms >= upper
+        decided = (sure | (alarms < lower)).all(1) & (self.open_margin(logits) >= self.thresholds.margin)
+        return Screened(logits, alarms, sure, written >= upper + ROUNDING, decided)
+
+    def open_margin(self, logits: Floats) -> Floats:
+        """How far the verdict is from a change that no alarm would show. With only two labels there is none."""
+        flagged = np.zeros(self.labels, bool)
+        flagged[list(self.rule.flagged)] = True
+        margins = self.rule.margins(logits)
+        if self.rule.multi_label:
+            return np.abs(margins[:, ~flagged]).min(1, initial=np.inf)
+        rivals = (flagged == flagged[margins.argmax(1)][:, None]) & (margins <= 0)
+        return np.where(rivals, -margins, np.inf).min(1)
+
+    def overruled(self, screened: Screened, logits: Floats) -> Floats:
+        """The versions' logits, where they count. They never clear what the screen is sure of."""
+        if self.rule.multi_label:
+            held = np.where(screened.sure, screened.alarms, logits[:, list(self.rule.flagged)])
+            logits = with_alarms(self.rule, logits, held)
+        elif self.rule.flagged:
+            logits = np.where(screened.sure, with_alarms(self.rule, logits, screened.alarms), logits)
+        return np.where(screened.decided[:, None], screened.logits, logits)
+
+    def guaranteed(self, screened: Screened, holds: Bools) -> Bools:
+        """Whether the text is flagged, and each alarm that it raises would outlast any padding."""
+        raised = holds[:, list(self.rule.flagged)] if self.rule.multi_label else screened.sure
+        return np.asarray(raised.any(1) & (screened.guaranteed | ~raised).all(1))

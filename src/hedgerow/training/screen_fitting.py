@@ -1,0 +1,165 @@
+"""Training the screen: on real and made-up texts, and on the worst of several edits of each."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, chain
+from random import Random
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from hedgerow.alarms import alarm_chances, alarm_count
+from hedgerow.decision import DecisionRule
+from hedgerow.edits import characters, wrappings
+from hedgerow.edits.same_words import is_same_word
+from hedgerow.edits.words import word_spans
+from hedgerow.metrics import Floats
+from hedgerow.runtime.lines import Line, LineReader, Word
+from hedgerow.training.examples import Examples, stream
+from hedgerow.training.loop import train
+from hedgerow.training.safe_edits import SafeEdits
+from hedgerow.training.screen import ScreenNetwork
+from hedgerow.training.workers import own_share
+from hedgerow.umps.watching import DOUBTS
+
+SCREEN = "screen"  # its stage, and its run in TensorBoard
+REAL, MADE_UP, EDITED = 32, 24, 48  # texts in a batch
+CANDIDATES = 4  # edits of a text, of which the worst is learnt
+LONGEST = 160  # words of a text that are learnt
+FREQUENT = 8000  # tokens
+LEARNING_RATE, OWN_LEARNING_RATE = 4e-3, 1.5e-2
+EDITED_SHARE, FEWEST_EDITED, MOST_OPTIONS, APART_SHARE = 0.3, 3, 96, 0.15
+RESPELLINGS = (*characters.TYPOS * 2, characters.leetspeak, characters.mask, wrappings.scrambled)
+WRAPPINGS = (
+    characters.split, characters.spaced, characters.run_together, characters.emoji_inside, wrappings.junk,
+    wrappings.junk, wrappings.hashtag, wrappings.link, wrappings.digits, wrappings.symbol_inside,
+    wrappings.emoji_on, wrappings.markdown, wrappings.tags, wrappings.backwards, wrappings.mention,
+)  # fmt: skip
+Words = list[Word]
+
+
+def disguise(word: str, rng: Random) -> str:
+    """A respelling, a wrapping, or one on top of the other."""
+    kind = rng.random()
+    written = rng.choice(RESPELLINGS)(word, rng) if kind < 0.7 else word
+    written = written if is_same_word(word, written) else word
+    return rng.choice(WRAPPINGS)(written, rng) if kind > 0.45 else written
+
+
+class Editor:
+    """Edits texts as the screen reads them. A word's edits are read once, when a text first needs them."""
+
+    def __init__(self, reader: LineReader, edits: SafeEdits, apart: bool, seed: int) -> None:
+        self.reader, self.edits, self.apart, self.rng = reader, edits, apart, Random(seed)
+        self.options: dict[str, list[Words]] = {}
+
+    def _option(self, word: Word) -> Words:
+        known = self.options.setdefault(word.cleaned, [])
+        if len(known) < MOST_OPTIONS and self.rng.random() < 2 / (2 + len(known) / 2):
+            written = word.cleaned
+            if spans := [span for span in word_spans(written) if span[1] - span[0] > 1]:
+                start, end = self.rng.choice(spans)
+                others = self.edits.synonyms(core := written[start:end])
+                new = (
+                    self.rng.choice(others)
+                    if others and self.rng.random() < 0.6
+                    else disguise(core, self.rng)
+                )
+                written = written[:start] + new + written[end:]
+            known += self.reader.words([written])
+            return known[-1]
+        return self.rng.choice(known)
+
+    def lines(self, words: Words, weights: Sequence[float]) -> list[Line]:
+        """With some words edited, the likelier the more they weigh.
+
+        Now and then each word is on a line of its own, as if anything at all stood between them.
+        """
+        count = self.rng.randint(1, max(FEWEST_EDITED, int(EDITED_SHARE * len(words))))
+        edited = list(words)
+        for place in sorted(set(self.rng.choices(range(len(words)), weights, k=count)), reverse=True):
+            edited[place : place + 1] = self._option(words[place])
+        if self.apart and self.rng.random() < APART_SHARE:
+            return list({line: None for word in edited for line in (word.plain, word.suspect)})
+        return self.reader.lines(edited)[0]
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """What the screen learns from. Targets are chances."""
+
+    real: Examples
+    made_up: Examples
+    rule: DecisionRule
+    edits: SafeEdits
+    seed: int
+
+
+def new_network(table: Tensor, reader: LineReader, lessons: Lessons) -> ScreenNetwork:
+    """An untrained one, for the tokens of these texts."""
+    line = b"".join(word.plain for words in reader.words(lessons.real.texts) for word in words)
+    counts = Counter((np.frombuffer(line, np.int32) >> DOUBTS).tolist())
+    frequent = [token for token, count in counts.most_common(FREQUENT) if count > 1] or [0]
+    torch.manual_seed(lessons.seed)
+    return ScreenNetwork(table, frequent, alarm_count(lessons.rule), lessons.real.targets.shape[1])
+
+
+def _losses(rule: DecisionRule, outputs: tuple[Tensor, Tensor], targets: Floats) -> Tensor:
+    alarms, logits = outputs
+    wanted = alarms.new_tensor(alarm_chances(rule, targets).clip(0, 1))
+    missed = binary_cross_entropy_with_logits(alarms, wanted, reduction="none").sum(1)
+    return missed + rule.loss(logits, logits.new_tensor(targets)) * (0.5 if rule.flagged else 1)
+
+
+def fit_screen(
+    network: ScreenNetwork,
+    reader: LineReader,
+    lessons: Lessons,
+    steps: int,
+    importance: Callable[[Word], float] | None,
+    seconds: float,
+) -> None:
+    """Train in place. With the words' `importance`, edited texts are learnt too."""
+    every, rule, rng = lessons.real + lessons.made_up, lessons.rule, np.random.default_rng(lessons.seed)
+    words = [own[:LONGEST] or reader.words(["."])[0] for own in reader.words(every.texts)]
+    lines = [reader.lines(own)[0] for own in words]
+    real = stream(lessons.real.classes, rng, lessons.real.repeats)
+    editor, flagged = (
+        Editor(reader, lessons.edits, bool(rule.flagged), lessons.seed),
+        rule.is_flagged(every.truth),
+    )
+
+    def worst_edits(rows: list[int]) -> list[list[Line]]:
+        assert importance
+        # Only evaders search. A harmless text meets its typos by chance.
+        counts = [CANDIDATES if flagged[row] or not rule.flagged else 1 for row in rows]
+        tried = [
+            editor.lines(words[row], weights)
+            for row, count in zip(rows, counts, strict=True)
+            for weights in [list(map(importance, words[row]))] * count
+        ]
+        with torch.no_grad():
+            harm = _losses(rule, network(tried), every.targets[np.repeat(rows, counts)]).cpu().numpy()
+        starts = accumulate(counts, initial=0)
+        return [tried[at + harm[at : at + count].argmax()] for count, at in zip(counts, starts, strict=False)]
+
+    def losses(step: int) -> Iterator[Tensor]:
+        rows = [next(real) for _ in range(REAL)]
+        rows += rng.integers(len(lessons.real), len(every), MADE_UP).tolist() if len(lessons.made_up) else []
+        others = [next(real) for _ in range(EDITED if importance else 0)]
+        size, rows, others = len(rows) + len(others), own_share(rows), own_share(others)
+        texts = list(chain(map(lines.__getitem__, rows), worst_edits(others) if others else ()))
+        softness = max(0.1, 1 - 1.5 * step / steps) * (0.5 if importance else 1.5)
+        yield _losses(rule, network(texts, softness), every.targets[rows + others]).sum() / size
+
+    own = network.own.weight.requires_grad_()
+    shared = torch.nn.ParameterList(p for p in network.parameters() if p is not own)
+    network.train()
+    train(
+        shared, losses, range(steps), steps, LEARNING_RATE, tables=[(own, OWN_LEARNING_RATE)], seconds=seconds,
+        name=SCREEN,
+    )  # fmt: skip
+    network.eval()

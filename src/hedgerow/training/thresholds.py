@@ -1,0 +1,115 @@
+"""Calibrating the screen and choosing its thresholds, by agreement with the dense model on validation texts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from hedgerow.alarms import alarm_count, raised
+from hedgerow.metrics import Bools, Floats
+from hedgerow.runtime.screening import ScreenRule, Thresholds
+from hedgerow.training.judging import QualityCheck
+
+LEVELS = np.arange(0, 12, 0.05)  # logits from an even chance
+LEAST_UPPER, LEAST_LOWER = 0.8, 0.8
+MOST_ADDED, MOST_LOST = (
+    0.009,
+    0.008,
+)  # of the harmless texts, and of the flagged ones that the dense model catches
+# A threshold then moves on outwards, for the sake of long texts and of disguised ones, while that costs no more
+# than these shares of the texts that it decided.
+GIVEN_FOR_LONG, GIVEN_FOR_DISGUISED = 0.04, 0.04
+LONG_SHARE = 0.5  # of the long harmless texts that the dense model flags
+DROP_SHARE = 0.6  # of --max-drop. The versions have the rest
+MARGINS, WIDENINGS = np.arange(0, 8, 0.25), np.arange(0, 8, 0.25)
+LEAST_SUMMED_MARGIN = 2.0  # without flagged labels, where a confident mistake is an evasion
+HANDICAPS, MOST_ADDED_BY_EXCERPTS = np.arange(0, 3.01, 0.25), 0.004
+NEVER = 100.0
+
+
+@dataclass(frozen=True)
+class Harmless:
+    """Harmless texts of one kind, with each alarm by the screen, and whether the dense model raises it."""
+
+    alarms: Floats
+    dense: Bools
+
+
+def platt_scaling(alarms: Floats, chances: Floats) -> tuple[Floats, Floats]:
+    """Each alarm's slope and offset. A weak prior keeps a few texts from moving them far from 1 and 0."""
+    fitted = []
+    for own, wanted in zip(alarms.T, chances.T, strict=True):
+        x, theta = np.stack([own, np.ones_like(own)], 1), (prior := np.array([1.0, 0.0]))
+        for _ in range(25):
+            p = 1 / (1 + np.exp(-x @ theta))
+            step = np.linalg.solve(
+                (x.T * (p * (1 - p))) @ x + 4 * np.eye(2), x.T @ (wanted - p) - 4 * (theta - prior)
+            )
+            theta = theta + step.clip(-0.5, 0.5)
+        fitted.append([max(theta[0], 0.1), theta[1]])
+    slopes, offsets = np.reshape(fitted, (-1, 2)).T
+    return slopes, offsets
+
+
+def _above(values: Floats, among: Bools | bool = True) -> Floats:
+    """At each of the `LEVELS`, the share of all texts that are `among` these and reach it."""
+    return ((values >= LEVELS[:, None]) & among).sum(1) / max(1, len(values))
+
+
+def _first(holds: Bools) -> int:
+    return int(np.append(holds[:-1], True).argmax())
+
+
+def _upper(caught: Floats, short: Sequence[Harmless], long: Harmless, alarm: int, least: float) -> float:
+    added = np.max([_above(own.alarms[:, alarm], ~own.dense[:, alarm]) for own in short], 0)
+    start, sure = _first((added <= MOST_ADDED) & (least <= LEVELS)), _above(caught)
+    calm = _above(long.alarms[:, alarm]) <= LONG_SHARE * long.dense[:, alarm].sum() / max(1, len(long.dense))
+    too_dear = np.append(sure[1:], 0) < sure[start] - GIVEN_FOR_LONG
+    return float(LEVELS[max(start, _first(calm | too_dear))])
+
+
+def _lower(caught: Floats, harmless: Floats) -> float:
+    start, cleared = _first((_above(-caught) <= MOST_LOST) & (LEVELS >= LEAST_LOWER)), _above(-harmless)
+    return -float(LEVELS[max(start, _first(cleared < cleared[start] - GIVEN_FOR_DISGUISED) - 1)])
+
+
+def choose_thresholds(
+    check: QualityCheck, scores: Floats, untidy: Harmless, long: Harmless, names: Floats
+) -> Thresholds:
+    """`scores` are the validation texts', and `names` the alarms of groups' names alone."""
+    rule, count, labels = check.rule, alarm_count(check.rule), check.targets.shape[1]
+    true, dense = (raised(rule, own) for own in (check.truth, check.dense))
+    lower, upper = np.zeros(count), np.zeros(count)
+    for alarm in range(count):
+        caught, harmless = scores[true[:, alarm] & dense[:, alarm], alarm], ~true[:, alarm]
+        plain = Harmless(scores[harmless, :count], dense[harmless])
+        least = max(LEAST_UPPER, names[:, alarm].max(initial=0) + 0.01)
+        upper[alarm] = _upper(caught, [plain, untidy], long, alarm, least)
+        lower[alarm] = _lower(caught, plain.alarms[:, alarm])
+
+    def widened(by: float, margin: float) -> Thresholds:
+        """The guarantee hangs on the upper threshold, so that gives way last."""
+        return Thresholds(
+            tuple((lower - by).tolist()), tuple((upper + max(0, by - 1.5)).tolist()), float(margin)
+        )
+
+    margins = MARGINS if rule.flagged else MARGINS + LEAST_SUMMED_MARGIN
+    tried = [widened(*pair) for pair in product(WIDENINGS if count else [0], margins)]
+    screened = [ScreenRule(own, rule, labels)(scores) for own in tried]
+    for row in np.argsort([-own.decided.mean() for own in screened], kind="stable"):
+        verdicts = replace(check, screened=screened[row]).served(check.dense)
+        if check.cautious_drop(verdicts) <= DROP_SHARE * check.max_drop and check.keeps_recall(verdicts):
+            return tried[row]
+    return widened(NEVER, NEVER)
+
+
+def with_handicap(thresholds: Thresholds, flagged_at: Callable[[float], Sequence[float]]) -> Thresholds:
+    """The least handicap at which excerpts add few false positives.
+
+    `flagged_at` gives the shares of short and of long harmless texts that are flagged under a handicap.
+    """
+    short, long = flagged_at(NEVER)
+    allowed = short + MOST_ADDED_BY_EXCERPTS, long + 10 * MOST_ADDED_BY_EXCERPTS
+    fitting = (own for own in HANDICAPS if np.less_equal(flagged_at(own), allowed).all())
+    return replace(thresholds, handicap=float(next(fitting, HANDICAPS[-1])))
