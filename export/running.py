@@ -41,7 +41,7 @@ def int8_encoder(model: Model, data: TrainingData) -> Encoder | None:
     return partial(_noiseless, version) if error <= MOST_STATE_ERROR else None
 
 
-def int8_logits(model: Model, data: TrainingData) -> Callable[[Windows], Floats]:
+def int8_logits(model: Model, data: TrainingData) -> Callable[[Windows], NDArray[np.float32]]:
     """From windows to the model's logits, by `int8_encoder` where there is one."""
     encode = int8_encoder(model, data) or (lambda ids: infer(model, ids)[0])
     weight, bias = (own.detach().cpu().numpy() for own in model.classifier.parameters())

@@ -15,6 +15,7 @@ from hedgerow.metrics import Bools, drop_interval, quality
 from hedgerow.pipeline.budget import TrainingBudget
 from hedgerow.pipeline.card import model_card, sweep_plot
 from hedgerow.pipeline.corpus import Corpus
+from hedgerow.pipeline.handicaps import with_handicaps
 from hedgerow.pipeline.origin import Origin, origin_name
 from hedgerow.pipeline.running import Trained
 from hedgerow.runtime.bundle import TOKENIZER, Bundle
@@ -144,6 +145,10 @@ def _manifest(built: Built, names: list[str], files: dict[str, bytes]) -> Manife
     )
     size = sum(len(content) for name, content in files.items() if name != TOKENIZER)
     bundle = Bundle(Path(), manifest, Settings(), files)
+    if screen:
+        thresholds = with_handicaps(bundle, built.corpus.validation.texts, check, screen.untidy, screen.long)
+        record = ScreenRecord(thresholds=thresholds, watch_list=screen.watched)
+        bundle = replace(bundle, manifest=(manifest := manifest.model_copy(update={"screen": record})))
     together, served = _served_figures(bundle, built.corpus.validation, check, size)
     update = built.changes(served) if built.changes else None
     return Manifest.model_validate(dict(manifest) | {"together": together, "update": update}).for_files(files)

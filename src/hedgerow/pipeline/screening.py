@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,18 +13,18 @@ from hedgerow.decision import Calibration
 from hedgerow.export.running import int8_logits
 from hedgerow.export.screen import export_screen
 from hedgerow.metrics import Floats
-from hedgerow.runtime.inference import pool_readings, screen_scores
-from hedgerow.runtime.reading import Reader, Reading
+from hedgerow.pipeline.handicaps import Yardstick
+from hedgerow.runtime.reading import Reader
 from hedgerow.runtime.screen import Screen
 from hedgerow.runtime.screening import ScreenRule, Thresholds
-from hedgerow.runtime.tokens import Windows
 from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import Examples, class_repeats
 from hedgerow.training.groups import group_names
+from hedgerow.training.judging import flat, pooled
 from hedgerow.training.screen import ScreenNetwork
 from hedgerow.training.screen_fitting import Lessons, fit_screen, new_network
 from hedgerow.training.teacher import Teacher, taught
-from hedgerow.training.thresholds import Harmless, choose_thresholds, platt_scaling, with_handicap
+from hedgerow.training.thresholds import Harmless, choose_thresholds, platt_scaling
 from hedgerow.training.watch_list import telling_words
 from hedgerow.training.workers import shared_out
 from hedgerow.umps import Umps
@@ -69,6 +68,8 @@ class TrainedScreen:
     thresholds: Thresholds
     scores: Floats  # on the validation texts
     reaching: Floats  # 1 for each of the teacher's texts, real and then spliced, that is like those left open
+    untidy: Yardstick
+    long: Yardstick
 
     def focused(self, data: TrainingData) -> TrainingData:
         """The teacher's data, weighted toward the texts that reach the versions."""
@@ -107,54 +108,24 @@ def _calibrate(network: ScreenNetwork, scores: Floats, targets: Floats, data: Tr
         bias.mul_(scale).add_(shift)
 
 
-def _thresholds(
-    reader: Reader, teacher: Teacher, held: Examples, plan: ScreenPlan, max_drop: float
-) -> tuple[Thresholds, Floats]:
-    """Those that suit the reader's screen, and its scores on the validation texts."""
-    data, check, rule = teacher.data, teacher.check(max_drop), teacher.data.rule
-    count, scores = alarm_count(rule), reader.screen_scores(held.texts)
-    calm = held.take(np.flatnonzero(~rule.is_flagged(held.truth))).texts if count else []
-    made = harmless_texts((calm * plan.harmless_texts)[: plan.harmless_texts], {}, data.seed)
-    untidy, long = made["untidy"], made["long"][: len(made["long"]) // 2]
-    logits = _remembering(int8_logits(teacher.model, data), check.calibration) if calm else None
+def _harmless(
+    reader: Reader, teacher: Teacher, held: Examples, count: int
+) -> list[tuple[Harmless, Yardstick]]:
+    """Untidy and long texts, made from the harmless ones, as the screen and the dense model see them."""
+    data, rule = teacher.data, teacher.data.rule
+    calm = held.take(np.flatnonzero(~rule.is_flagged(held.truth))).texts if rule.flagged else []
+    made = harmless_texts((calm * count)[:count], {}, data.seed)
+    logits = int8_logits(teacher.model, data) if calm else None
 
-    def dense(readings: Sequence[Reading], handicap: float = 0.0) -> Floats:
-        if not (logits and readings):
-            return np.zeros((0, len(data.labels)), np.float32)
-        every = logits([ids for one in readings for ids in (*one.windows, *one.excerpts)])
-        return pool_readings(rule, every[:, None], readings, handicap)[:, 0]
+    def seen(texts: list[str]) -> tuple[Harmless, Yardstick]:
+        verdicts, windows = held.truth[:0], [reading.windows for reading in reader.whole(texts)]
+        if logits:
+            own = pooled(rule, shared_out(logits, flat(windows)), windows)
+            verdicts = rule.verdict(teacher.check(0).calibration(own))
+        alarms, flagged = reader.screen_scores(texts)[:, : alarm_count(rule)], rule.is_flagged(verdicts)
+        return Harmless(alarms, raised(rule, verdicts)), Yardstick(texts, flagged.sum() / max(1, len(texts)))
 
-    def harmless(texts: list[str]) -> Harmless:
-        verdicts = rule.verdict(dense(reader.whole(texts)))
-        return Harmless(reader.screen_scores(texts)[:, :count], raised(rule, verdicts))
-
-    names = reader.screen_scores(group_names() if plan.groups else [])[:, :count]
-    thresholds = choose_thresholds(check, scores, harmless(untidy), harmless(long), names)
-    reader.rule = screen = ScreenRule(thresholds, rule, len(data.labels))
-    kinds = [reader(texts) for texts in (untidy, long) if texts]
-
-    def flagged(readings: list[Reading], handicap: float) -> float:
-        sure = np.asarray(screen(screen_scores(readings)).sure.any(1))
-        asked = [one for one, own in zip(readings, sure, strict=True) if one.windows and not own]
-        return float(sure.sum() + rule.is_flagged(rule.verdict(dense(asked, handicap))).sum()) / len(readings)
-
-    if len(kinds) > 1:
-        thresholds = with_handicap(thresholds, lambda handicap: [flagged(own, handicap) for own in kinds])
-    return thresholds, scores
-
-
-def _remembering(
-    logits: Callable[[Windows], Floats], calibration: Calibration
-) -> Callable[[Windows], Floats]:
-    known: dict[tuple[int, ...], Floats] = {}
-
-    def remembered(windows: Windows) -> Floats:
-        if new := [list(ids) for ids in dict.fromkeys(map(tuple, windows)) if ids not in known]:
-            found = shared_out(lambda own: logits(own).astype(np.float32), new)
-            known.update(zip(map(tuple, new), calibration(found), strict=True))
-        return np.array([known[tuple(ids)] for ids in windows])
-
-    return remembered
+    return [seen(made["untidy"]), seen(made["long"][::2] if len(made["long"]) > 32 else made["long"])]
 
 
 def train_screen(
@@ -179,7 +150,13 @@ def train_screen(
     targets = (check.targets + data.rule.scores(check.calibration(check.logits))) / 2
     _calibrate(network, reader.screen_scores(written.validation.texts), targets, data)
     reader.screen = Screen(file := export_screen(network), lines)
-    thresholds, scores = _thresholds(reader, teacher, written.validation, plan, max_drop)
+    scores, kinds = (
+        reader.screen_scores(written.validation.texts),
+        _harmless(reader, teacher, written.validation, plan.harmless_texts),
+    )
+    (untidy, long), yardsticks = zip(*kinds, strict=True)
+    names = reader.screen_scores(group_names() if plan.groups else [])[:, : network.alarms]
+    thresholds = choose_thresholds(check, scores, untidy, long, names)
     # The screen has learnt these texts, so it is surer of them than it will be of new ones.
     wider = Thresholds(
         tuple(own - NEAR for own in thresholds.lower),
@@ -188,4 +165,4 @@ def train_screen(
     )
     learnt = reader.screen_scores(data.train.texts + lessons.made_up.texts)
     reaching = ~ScreenRule(wider, data.rule, len(data.labels))(learnt).decided
-    return TrainedScreen(file, telling.watched, thresholds, scores, reaching.astype(float))
+    return TrainedScreen(file, telling.watched, thresholds, scores, reaching.astype(float), *yardsticks)

@@ -8,13 +8,15 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from hedgerow.decision import DecisionRule
-from hedgerow.metrics import Floats, Ints
+from hedgerow.metrics import Bools, Floats, Ints
 from hedgerow.runtime.bundle import BundleInfo
 from hedgerow.runtime.reading import Reading
 from hedgerow.runtime.routing import Routing, Verdicts
+from hedgerow.runtime.screening import Thresholds
 from hedgerow.runtime.version import Job
 
 T = TypeVar("T")
+FREE_EXCERPTS = 3  # as many as an ordinary text may have
 
 
 class Backend(Protocol):
@@ -35,16 +37,18 @@ class Outcome:
     verdicts: Verdicts
 
 
-def pool_readings(rule: DecisionRule, logits: Floats, readings: Sequence[Reading], handicap: float) -> Floats:
+def pool_readings(
+    rule: DecisionRule, logits: Floats, readings: Sequence[Reading], thresholds: Thresholds | None
+) -> Floats:
     """From the logits of each text's windows, and then its excerpts, to [texts, draws, labels]."""
     counts = [len(one.windows) + len(one.excerpts) for one in readings]
-    if not any(one.excerpts for one in readings):
+    if thresholds is None or not rule.flagged:
         return rule.pool(logits, counts)
-    whole = np.array(
-        [n < len(one.windows) for one, own in zip(readings, counts, strict=True) for n in range(own)]
-    )
-    lowered = rule.toward_safety(logits, rule.flagged, -handicap).astype(logits.dtype)
-    return rule.pool(np.where(whole[:, None, None], logits, lowered), counts, whole)
+    whole = [n < len(one.windows) for one, own in zip(readings, counts, strict=True) for n in range(own)]
+    pooled = rule.pool(logits, counts, np.array(whole)).copy()
+    chances = np.log([max(1, len(one.excerpts) / FREE_EXCERPTS) for one in readings])
+    pooled[..., list(rule.flagged)] -= (thresholds.offset + thresholds.growth * chances)[:, None, None]
+    return pooled
 
 
 async def score_texts(
@@ -56,14 +60,18 @@ async def score_texts(
         parts = [[*one.windows, *one.excerpts] for one in own]
         jobs[v] = Job(list(chain(*parts)), noise[rows[v]].repeat(list(map(len, parts)), 0))
     answers = await backend.score(jobs) if jobs else {}
-    handicap = routing.thresholds.handicap if routing.thresholds else 0.0
-    return {v: pool_readings(routing.rule, answers[v], own, handicap) for v, own in asked.items()}
+    return {v: pool_readings(routing.rule, answers[v], own, routing.thresholds) for v, own in asked.items()}
 
 
 async def route(
-    backend: Backend, info: BundleInfo, readings: Sequence[Reading], seed: int | None, live: Sequence[int]
+    backend: Backend,
+    info: BundleInfo,
+    readings: Sequence[Reading],
+    seed: int | None,
+    live: Sequence[int],
+    caught: Bools | bool = False,
 ) -> Verdicts:
-    """Each text goes to the version drawn for it, and a close call to the others too."""
+    """Each text goes to the version drawn for it, and a close call to the others too, unless it is `caught`."""
     routing = info.routing
     draws = routing.draw([reading.cleaned for reading in readings], live, info.key, seed)
     logits = np.zeros((len(info.versions), len(readings), 2, len(info.labels)), np.float32)
@@ -73,7 +81,7 @@ async def route(
             logits[v, rows[v]] = own
 
     await ask({v: np.flatnonzero(draws.versions == v) for v in live})
-    close = routing.close_calls(drawn := logits[draws.versions, np.arange(len(readings))])
+    close = routing.close_calls(drawn := logits[draws.versions, np.arange(len(readings))], caught)
     await ask({v: np.flatnonzero(close & (draws.versions != v)) for v in live})
     return routing.settle(drawn, draws.versions, close, logits[list(live)][:, close, 0])
 
@@ -96,7 +104,8 @@ async def classify(
         return Outcome(readings, await route(backend, info, readings, seed, live))
     screened = routing.screen(screen_scores(readings))
     rows = np.flatnonzero(~screened.decided)
-    routed = await route(backend, info, [readings[row] for row in rows], seed, live) if len(rows) else None
+    left, caught = [readings[row] for row in rows], screened.caught[rows]
+    routed = await route(backend, info, left, seed, live, caught) if left else None
     return Outcome(readings, routing.behind_screen(screened, routed, rows))
 
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from tokenizers import Tokenizer
 
 from hedgerow.umps import Umps, lexicon
+from hedgerow.umps.characters import decode_entities
 from hedgerow.umps.spellings import letters_of
 from hedgerow.umps.watching import DOUBTS, Match, WatchList
 
@@ -22,7 +23,7 @@ TOKEN_BYTES = 4
 CONTEXT = 2  # words on either side of one that was joined from pieces
 MOST_REMEMBERED = 2_000_000  # characters
 SYMBOLS = re.compile("[^\\w -~£€¥‘’“”\u0300-\u0fff]+|[~^`|]+")
-REACHES_FURTHER = re.compile("[<\\[\u202a-\u202e\u2066-\u2069]|>!|&(?:lt|#)(?!x?1[\\df]{4})")
+REACHES_FURTHER = re.compile("[<\\[\u202a-\u202e\u2066-\u2069]|>!")
 
 
 class Word(NamedTuple):
@@ -90,7 +91,7 @@ class LineReader:
                 cleaned,
                 letters_of(written),
                 ordinary,
-                not ordinary and bool(REACHES_FURTHER.search(written)),
+                not ordinary and bool(REACHES_FURTHER.search(decode_entities(written))),
             )
             self._size += len(written) + 8
 

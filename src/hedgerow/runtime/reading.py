@@ -17,7 +17,7 @@ from hedgerow.umps.characters import valid_unicode
 from hedgerow.umps.symbols import drop_emoji, name_emoji
 from hedgerow.umps.watching import WatchList
 
-SCREENED_TOGETHER = 2048
+SCREENED_TOGETHER, FEW_WINDOWS = 2048, 2
 WARM_UP = (
     "the wrod in my h*use is f**king stu🔥pid, sooo ex traordinary",
     "mit der recieved",
@@ -105,7 +105,7 @@ class Reader:
             excerpts = []
             if ((screened.alarms[row] >= lower) & ~screened.sure[row]).any():
                 excerpts = [ids for ids in screen.excerpts(spans, row, lower, upper) if ids not in windows]
-                if len(windows) > 2 and rule.alarms_settle_the_rest:
+                if len(windows) > FEW_WINDOWS and rule.alarms_settle_the_rest:
                     windows = screen.suspect_windows(windows, lower)
             readings[row] = Reading(cleaned, windows, excerpts, scores[row])
         return readings

@@ -12,6 +12,7 @@ from hedgerow.metrics import Bools, Floats, Ints
 from hedgerow.runtime.screening import Screened, ScreenRule, Thresholds
 
 HEADS = 5
+CAUGHT_MARGIN = 0.15  # of the margin, for a text that the screen has caught: only accuracy is then at stake
 SCREEN = -1  # in place of a version
 MOST_ESCAPES = 0.01  # of the redraws of a text that all versions together only just catch
 BORDERLINE, FEWEST_BORDERLINE = 1.0, 300  # logits from a boundary, and how many margins to judge by at least
@@ -91,12 +92,13 @@ class Routing:
             bits = b"".join(one.digest() for one in hashes)
         return _draws((np.frombuffer(bits, "<u4").reshape(-1, 1 + HEADS) + 0.5) / 2**32, versions)
 
-    def close_calls(self, drawn: Floats) -> Bools:
+    def close_calls(self, drawn: Floats, caught: Bools | bool = False) -> Bools:
         """Which texts all versions must score. `drawn` is [texts, 2, labels]: without noise, and with."""
         if self.policy != "settle":
             return np.full(len(drawn), self.policy == "vote")
         verdicts = self.rule.verdict(drawn)
-        return (self.rule.margin(drawn[:, 0]) < self.margin) | (verdicts[:, 0] != verdicts[:, 1]).any(-1)
+        unsure = self.rule.margin(drawn[:, 0]) < np.where(caught, CAUGHT_MARGIN, 1) * self.margin
+        return unsure | (verdicts[:, 0] != verdicts[:, 1]).any(-1)
 
     def settle(self, drawn: Floats, versions: Ints, close: Bools, noiseless: Floats) -> Verdicts:
         """`noiseless` is [versions, close calls, labels], and its mean decides those."""
@@ -117,11 +119,10 @@ class Routing:
         """
         rows = np.arange(logits.shape[1])
         drawn = np.stack([logits[versions, rows, 0], logits[versions, rows, draws]], 1)
-        close = self.close_calls(drawn)
+        screened = self.screen(scores) if self.screen and scores is not None else None
+        close = self.close_calls(drawn, screened.caught if screened else False)
         routed = self.settle(drawn, versions, close, logits[:, close, 0])
-        if self.screen is None or scores is None:
-            return routed
-        return self.behind_screen(self.screen(scores), routed, slice(None))
+        return self.behind_screen(screened, routed, slice(None)) if screened else routed
 
     def redraw(self, logits: Floats, rng: np.random.Generator, scores: Floats | None = None) -> Verdicts:
         """`replay` on a fresh draw, as an edit that changes no token would get."""

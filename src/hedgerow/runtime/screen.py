@@ -13,10 +13,10 @@ from hedgerow.runtime.version import session
 from hedgerow.umps.watching import DOUBTS
 
 SCREEN_FILE = "screen.onnx"
-SPANS = (1, 2, 3, 5)  # tokens
+SPANS = (1, 2, 3, 5, 9)  # tokens
 PACK = 2048  # tokens in one call, whose activations stay in a core's cache
 SILENT = -30.0  # the alarm of a text with no tokens
-EXCERPT, BEFORE = 16, 6  # tokens in an excerpt, and those of them before its span
+EXCERPT, BEFORE = 16, 5  # tokens in an excerpt, and those of them before its span
 
 
 def end_to_end(lines: Sequence[Line]) -> tuple[NDArray[np.int32], NDArray[np.int32], Ints]:

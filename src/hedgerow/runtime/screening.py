@@ -19,7 +19,8 @@ class Thresholds:
     lower: tuple[float, ...] = ()
     upper: tuple[float, ...] = ()
     margin: float = 0.0  # that any choice left open by the alarms must have
-    handicap: float = 0.0  # of an excerpt, against a whole text
+    offset: float = 0.0  # by which the versions' flagged logits are lowered
+    growth: float = 0.0  # and further in a long text, times the logarithm of its number of excerpts
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class Screened:
     sure: Bools  # [texts, alarms]: above the upper threshold
     guaranteed: Bools  # [texts, alarms]: and by a span that no padding can remove
     decided: Bools
+
+    @property
+    def caught(self) -> Bools:
+        """Whether every alarm is sure, so that no draw of a version could let the text through."""
+        return np.asarray(self.sure.all(1) & bool(self.sure.shape[1]))
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from hedgerow.training.transformer import Model
 from hedgerow.training.workers import shared_out
 
 RECALL_CAP = 0.1
+SCREEN_SAY = 1 / 3
 HOPELESS = 2.5  # points past --max-drop, more than finishing and voting win back
 FEWEST_JUDGED = 20  # validation texts with one of several labels. With fewer, its F1 is mostly chance
 
@@ -92,6 +93,8 @@ class QualityCheck:
         pass it is mostly the luckiest. The second hardly depends on which labels the split drew.
         """
         chances = self.rule.scores(self.calibration(self.logits))
+        if self.screened:  # or it would count as wrong wherever the two disagree
+            chances += SCREEN_SAY * (self.rule.scores(self.screened.logits) - chances)
         before, after = (expected_f1(chances, v)[self.judged].mean() for v in (self.dense, verdicts))
         return max(self.drop(verdicts), 100 * float(before - after))
 

@@ -1,6 +1,6 @@
 """Calibrating the screen and choosing its thresholds, by agreement with the dense model on validation texts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -12,19 +12,18 @@ from hedgerow.runtime.screening import ScreenRule, Thresholds
 from hedgerow.training.judging import QualityCheck
 
 LEVELS = np.arange(0, 12, 0.05)  # logits from an even chance
-LEAST_UPPER, LEAST_LOWER = 0.8, 0.8
+LEAST_UPPER, LEAST_LOWER = 0.6, 0.8
 MOST_ADDED, MOST_LOST = (
-    0.009,
+    0.012,
     0.008,
 )  # of the harmless texts, and of the flagged ones that the dense model catches
-# A threshold then moves on outwards, for the sake of long texts and of disguised ones, while that costs no more
-# than these shares of the texts that it decided.
-GIVEN_FOR_LONG, GIVEN_FOR_DISGUISED = 0.04, 0.04
+# The upper threshold then rises for the sake of long texts, while the first share of caught texts stays above it.
+# The lower one falls for the sake of disguised texts, until it has given up the second share of harmless ones.
+KEPT_SURE, GIVEN_UP = 0.935, 0.03
 LONG_SHARE = 0.5  # of the long harmless texts that the dense model flags
 DROP_SHARE = 0.6  # of --max-drop. The versions have the rest
 MARGINS, WIDENINGS = np.arange(0, 8, 0.25), np.arange(0, 8, 0.25)
 LEAST_SUMMED_MARGIN = 2.0  # without flagged labels, where a confident mistake is an evasion
-HANDICAPS, MOST_ADDED_BY_EXCERPTS = np.arange(0, 3.01, 0.25), 0.004
 NEVER = 100.0
 
 
@@ -65,13 +64,13 @@ def _upper(caught: Floats, short: Sequence[Harmless], long: Harmless, alarm: int
     added = np.max([_above(own.alarms[:, alarm], ~own.dense[:, alarm]) for own in short], 0)
     start, sure = _first((added <= MOST_ADDED) & (least <= LEVELS)), _above(caught)
     calm = _above(long.alarms[:, alarm]) <= LONG_SHARE * long.dense[:, alarm].sum() / max(1, len(long.dense))
-    too_dear = np.append(sure[1:], 0) < sure[start] - GIVEN_FOR_LONG
+    too_dear = np.append(sure[1:], 0) < KEPT_SURE
     return float(LEVELS[max(start, _first(calm | too_dear))])
 
 
 def _lower(caught: Floats, harmless: Floats) -> float:
     start, cleared = _first((_above(-caught) <= MOST_LOST) & (LEVELS >= LEAST_LOWER)), _above(-harmless)
-    return -float(LEVELS[max(start, _first(cleared < cleared[start] - GIVEN_FOR_DISGUISED) - 1)])
+    return -float(LEVELS[max(start, _first(cleared < cleared[start] - GIVEN_UP) - 1)])
 
 
 def choose_thresholds(
@@ -102,14 +101,3 @@ def choose_thresholds(
         if check.cautious_drop(verdicts) <= DROP_SHARE * check.max_drop and check.keeps_recall(verdicts):
             return tried[row]
     return widened(NEVER, NEVER)
-
-
-def with_handicap(thresholds: Thresholds, flagged_at: Callable[[float], Sequence[float]]) -> Thresholds:
-    """The least handicap at which excerpts add few false positives.
-
-    `flagged_at` gives the shares of short and of long harmless texts that are flagged under a handicap.
-    """
-    short, long = flagged_at(NEVER)
-    allowed = short + MOST_ADDED_BY_EXCERPTS, long + 10 * MOST_ADDED_BY_EXCERPTS
-    fitting = (own for own in HANDICAPS if np.less_equal(flagged_at(own), allowed).all())
-    return replace(thresholds, handicap=float(next(fitting, HANDICAPS[-1])))

@@ -16,7 +16,9 @@ from hedgerow.umps.watching import LONGEST_JOINED, PIECE, SHORTEST
 
 FEWEST_TEXTS = 2  # that use a word, since the list is stored in the bundle
 MOST_WATCHED = 300
-RISE = 1.0  # logits above the median word
+RISE = 0.7  # logits above the median word
+# How many times as common in flagged texts a word must be, by its letters: short ones turn up by chance.
+LIFTS, LIFT = {3: 6.0, 4: 4.0, 5: 2.5}, 1.5
 LEAST_IMPORTANCE = 0.04
 NAMING = re.compile(r"@|://")
 
@@ -57,11 +59,17 @@ def telling_words(
         return TellingWords((), dict(zip(map(letters_of, words), np.tanh(spread / 4).tolist(), strict=True)))
     rise = (alarms - np.median(alarms, 0)).max(1)
     chances = 1 / (1 + np.exp(3 - rise))
-    flagged = _uses(real.take(np.flatnonzero(rule.is_flagged(real.truth))).texts, reader)
+    rows = np.flatnonzero(rule.is_flagged(real.truth))
+    flagged, odds = _uses(real.take(rows).texts, reader), len(rows) / max(1, len(real) - len(rows))
+
+    def is_lifted(word: str) -> bool:
+        harmless = uses[word] - flagged[word] + 0.2 / (1 + odds)
+        return flagged[word] > LIFTS.get(len(word), LIFT) * odds * harmless
+
     worth = {
         word: flagged[word] * chance
         for word, own, chance in zip(words, rise, chances, strict=True)
-        if own >= RISE and flagged[word] and SHORTEST <= len(letters_of(word)) <= LONGEST_JOINED
+        if own >= RISE and is_lifted(word) and SHORTEST <= len(letters_of(word)) <= LONGEST_JOINED
     }
     watched = sorted(worth, key=lambda word: (-worth[word], word))[:MOST_WATCHED]
     return TellingWords(tuple(watched), dict(zip(map(letters_of, words), chances.tolist(), strict=True)))
