@@ -47,4 +47,6 @@ def climb(dense: Start, recipe: Recipe, check: QualityCheck, cut: Cutter) -> Ite
             say("The last three models together miss --max-drop, so the sweep needs no higher rate.")
             break
     if recipe.gentle and not three_will_do:
-        yield recipe.gentle.rate, cut(dense, recipe.gentle, ())[0]
+        start, logits = cut(dense, recipe.gentle, ())
+        if not check.hopeless(check.verdicts(logits), LADDER_SLACK):
+            yield recipe.gentle.rate, start

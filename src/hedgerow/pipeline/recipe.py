@@ -75,10 +75,13 @@ def build_recipe(config: BuildConfig, budget: TrainingBudget, base: Model, knows
     else:
         gentle = [] if space.sweep_rates else [GENTLE_RATE]
         rates = [*sorted({*(space.sweep_rates or LADDER), *gentle}, reverse=True), *[0] * VERSIONS]
+    # A few steps on a third of the rows would only make an uncut model worse, so it gets no more than its heads.
     trials = tuple(
-        Trial(rate, n % VERSIONS, budget.finishing_steps(rate), sparsity, learning_rate)
+        Trial(rate, n % VERSIONS, budget.finishing_steps(rate) * bool(rate), sparsity, learning_rate)
         for n, rate in enumerate(rates)
-        for sparsity, learning_rate in product(sparsities if rate else [0], learning_rates)
+        for sparsity, learning_rate in (
+            product(sparsities, learning_rates) if rate else [(0, learning_rates[0])]
+        )
     )
     rounds = cutting_rounds(rates, base, budget, config.seed, sparsities[0])
     teacher = TeacherPlan(budget.dense_steps, budget.clean_steps, budget.taught_texts, lr_scale)

@@ -15,8 +15,9 @@ from hedgerow.export.screen import export_screen
 from hedgerow.metrics import Floats
 from hedgerow.pipeline.handicaps import Yardstick
 from hedgerow.runtime.reading import Reader
-from hedgerow.runtime.screen import Screen
+from hedgerow.runtime.screen import EXCERPT, Screen
 from hedgerow.runtime.screening import ScreenRule, Thresholds
+from hedgerow.runtime.tokens import first_windows
 from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import Examples, class_repeats
 from hedgerow.training.groups import group_names
@@ -31,6 +32,8 @@ from hedgerow.umps import Umps
 from hedgerow.umps.watching import WatchList
 
 PLAIN_SHARE = 0.3  # of the steps, after which the watch list is learnt and the edits begin
+SHORT_SHARE = 0.85  # of the validation texts, which get no excerpts
+TEACHER_SHARE = 0.6  # of a real text's target
 MOST_REAL = 60_000  # texts
 NEAR, REACHED_WEIGHT = (
     1.0,
@@ -85,11 +88,13 @@ class TrainedScreen:
 
 
 def _lessons(data: TrainingData, written: Written, calibration: Calibration) -> Lessons:
-    """A real text's target is halfway from its label to the teacher's scores, where the teacher has read it."""
+    """A real text's target blends its label with the teacher's scores, where the teacher has read it."""
     assert data.spliced and data.train.teacher_logits is not None and data.spliced.teacher_logits is not None
     known = dict(zip(data.train.texts, data.rule.scores(calibration(data.train.teacher_logits)), strict=True))
     pairs = zip(written.read, written.train.targets, strict=True)
-    targets = np.array([0.55 * own + 0.45 * known.get(text, own) for text, own in pairs], np.float32)
+    targets = np.array(
+        [own + TEACHER_SHARE * (known.get(text, own) - own) for text, own in pairs], np.float32
+    )
     real = replace(written.train, targets=targets).at_most(MOST_REAL, np.random.default_rng(data.seed))
     made_up = Examples(data.spliced.texts, data.rule.scores(calibration(data.spliced.teacher_logits)))
     return Lessons(real, made_up, data.rule, data.edits, data.seed)
@@ -156,7 +161,9 @@ def train_screen(
     )
     (untidy, long), yardsticks = zip(*kinds, strict=True)
     names = reader.screen_scores(group_names() if plan.groups else [])[:, : network.alarms]
-    thresholds = choose_thresholds(check, scores, untidy, long, names)
+    lengths = list(map(len, first_windows(data.tokenizer, data.validation.texts)))
+    short = max(EXCERPT, int(np.quantile(lengths, SHORT_SHARE)))
+    thresholds = replace(choose_thresholds(check, scores, untidy, long, names), short=short)
     # The screen has learnt these texts, so it is surer of them than it will be of new ones.
     wider = Thresholds(
         tuple(own - NEAR for own in thresholds.lower),

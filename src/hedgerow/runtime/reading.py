@@ -104,7 +104,7 @@ class Reader:
         for row, (cleaned, windows, *_) in zip(rows, self.whole([texts[row] for row in rows]), strict=True):
             excerpts = []
             if ((screened.alarms[row] >= lower) & ~screened.sure[row]).any():
-                excerpts = [ids for ids in screen.excerpts(spans, row, lower, upper) if ids not in windows]
+                excerpts = screen.excerpts(spans, row, lower, upper, rule.thresholds.short)
                 if len(windows) > FEW_WINDOWS and rule.alarms_settle_the_rest:
                     windows = screen.suspect_windows(windows, lower)
             readings[row] = Reading(cleaned, windows, excerpts, scores[row])

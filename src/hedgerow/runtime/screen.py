@@ -74,7 +74,7 @@ class Screen:
         scores = np.concatenate([np.maximum(peaks[::2], peaks[1::2]), peaks[::2], logits], 1)
         return Spans(tokens, alarms, ends, groups[::2], scores)
 
-    def excerpts(self, spans: Spans, text: int, lower: Floats, upper: Floats) -> Windows:
+    def excerpts(self, spans: Spans, text: int, lower: Floats, upper: Floats, short: int) -> Windows:
         """Token ids around each span above the lower threshold.
 
         Other readings are mostly guesses, so only the likelier ones are put to the versions.
@@ -87,7 +87,7 @@ class Screen:
             if line == first:
                 plain = excess.max(initial=SILENT) - (upper - lower).min() / 2
             suspect = np.flatnonzero(excess >= (0 if line == first else max(0, plain + 0.1)))
-            if not len(suspect) or (line == first and end - start <= 1.5 * EXCERPT):
+            if not len(suspect) or (line == first and end - start <= short):
                 continue
             ids, taken = (spans.tokens[start:end] >> DOUBTS).tolist(), np.zeros(end - start, bool)
             for place in suspect[np.argsort(-excess[suspect], kind="stable")].tolist():
