@@ -17,6 +17,7 @@ from hedgerow.training.heads import Heads
 from hedgerow.training.judging import flat, pooled
 from hedgerow.training.transformer import Model, Transformer
 
+Logits = Callable[[Windows], NDArray[np.float32]]
 CALIBRATION_TEXTS = 128
 MOST_STATE_ERROR = 0.02  # squared and relative, as in the distillation loss
 
@@ -41,7 +42,7 @@ def int8_encoder(model: Model, data: TrainingData) -> Encoder | None:
     return partial(_noiseless, version) if error <= MOST_STATE_ERROR else None
 
 
-def int8_logits(model: Model, data: TrainingData) -> Callable[[Windows], NDArray[np.float32]]:
+def int8_logits(model: Model, data: TrainingData) -> Logits:
     """From windows to the model's logits, by `int8_encoder` where there is one."""
     encode = int8_encoder(model, data) or (lambda ids: infer(model, ids)[0])
     weight, bias = (own.detach().cpu().numpy() for own in model.classifier.parameters())

@@ -12,7 +12,8 @@ RUNG_STEPS, MOST_RUNG_STEPS = 17, 70  # a step is cheaper on a smaller model, so
 FEWEST_DENSE_STEPS, FEWEST_CLEAN_STEPS = 45, 40  # with fewer, no budget buys a model worth cutting
 TAUGHT_TEXTS = 4500  # enough that no rung sees a text twice
 FINISHING_SHARE = 0.45
-SCREEN_STEPS, HARMLESS_TEXTS = 1000, 640
+# The screen learns words, so its work grows with the square root of their number.
+REFERENCE_WORDS, SCREEN_STEPS, MADE_UP_TEXTS, HARMLESS_TEXTS = 2500, 600, 6000, 640
 PARTICLES = 3  # in each subpopulation
 ITERATIONS, MOST_ITERATIONS, SPREAD = 8, 10, 0.3
 
@@ -27,11 +28,21 @@ class TrainingBudget:
 
     effort: float
     share: float = 1.0
+    words: int = REFERENCE_WORDS  # different ones in the training texts
 
     @classmethod
-    def for_rows(cls, rows: int) -> "TrainingBudget":
+    def for_rows(cls, rows: int, words: int = REFERENCE_WORDS) -> "TrainingBudget":
         """The default for this many training rows."""
-        return cls(float(np.clip(np.sqrt(rows / REFERENCE_ROWS), 0.15, 3)))
+        return cls(float(np.clip(np.sqrt(rows / REFERENCE_ROWS), 0.15, 3)), words=words)
+
+    @property
+    def _screen_effort(self) -> float:
+        return float(np.clip(np.sqrt(self.words / REFERENCE_WORDS), 0.2, 2.6))
+
+    @property
+    def made_up_texts(self) -> int:
+        """How many with new words the teacher labels for the screen."""
+        return max(200, round(MADE_UP_TEXTS * self.share * min(self._screen_effort, 1.2) ** 2))
 
     @property
     def dense_steps(self) -> int:
@@ -51,7 +62,7 @@ class TrainingBudget:
     @property
     def screen_steps(self) -> int:
         """Of training the screen."""
-        return round(SCREEN_STEPS * self.effort)
+        return round(SCREEN_STEPS * self._screen_effort)
 
     @property
     def harmless_texts(self) -> int:

@@ -85,7 +85,7 @@ class Estimate:
 
     def screen(self, plan: ScreenPlan) -> Stage:
         """Training the screen, and labelling the texts for its thresholds. Python bounds its steps."""
-        labelled = 3 * plan.taught_texts * self._inference + 3 * plan.harmless_texts * self.speed.int8
+        labelled = (0.4 * plan.made_up + 3 * plan.harmless_texts) * self.speed.int8
         return Stage(SCREEN, SCREEN_START + SCREEN_TEXT * self.train + labelled, plan.steps, SCREEN_STEP)
 
     def after_dense(self, recipe: Recipe) -> list[Stage]:

@@ -36,8 +36,7 @@ class Recipe:
 
 
 def _screen(config: BuildConfig, budget: TrainingBudget) -> ScreenPlan:
-    taught = budget.taught_texts // 2 if config.hot_fix else 0
-    return ScreenPlan(budget.screen_steps, budget.harmless_texts, taught, config.teaches_groups)
+    return ScreenPlan(budget.screen_steps, budget.harmless_texts, budget.made_up_texts, config.teaches_groups)
 
 
 def _hot_fix(config: BuildConfig, budget: TrainingBudget) -> Recipe:

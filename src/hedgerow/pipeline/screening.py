@@ -9,8 +9,7 @@ import torch
 
 from hedgerow.alarms import alarm_chances, alarm_count, raised
 from hedgerow.attacks.harmless import harmless_texts
-from hedgerow.decision import Calibration
-from hedgerow.export.running import int8_logits
+from hedgerow.export.running import Logits, int8_logits
 from hedgerow.export.screen import export_screen
 from hedgerow.metrics import Floats
 from hedgerow.pipeline.handicaps import Yardstick
@@ -24,16 +23,18 @@ from hedgerow.training.groups import group_names
 from hedgerow.training.judging import flat, pooled
 from hedgerow.training.screen import ScreenNetwork
 from hedgerow.training.screen_fitting import Lessons, fit_screen, new_network
-from hedgerow.training.teacher import Teacher, taught
+from hedgerow.training.splicing import with_new_words
+from hedgerow.training.teacher import Teacher
 from hedgerow.training.thresholds import Harmless, choose_thresholds, platt_scaling
 from hedgerow.training.watch_list import telling_words
 from hedgerow.training.workers import shared_out
-from hedgerow.umps import Umps
+from hedgerow.umps import Umps, lexicon
 from hedgerow.umps.watching import WatchList
 
 PLAIN_SHARE = 0.3  # of the steps, after which the watch list is learnt and the edits begin
 SHORT_SHARE = 0.85  # of the validation texts, which get no excerpts
 TEACHER_SHARE = 0.6  # of a real text's target
+EVERYDAY = 3.6  # on the Zipf scale: some twelve thousand words
 MOST_REAL = 60_000  # texts
 NEAR, REACHED_WEIGHT = (
     1.0,
@@ -46,10 +47,8 @@ class ScreenPlan:
     """How to train it."""
 
     steps: int
-    harmless_texts: (
-        int  # untidy ones that the teacher labels for the thresholds, with an eighth as many long ones
-    )
-    taught_texts: int = 0  # for a teacher that has labelled none
+    harmless_texts: int  # untidy ones for the thresholds, which the long ones are in proportion to
+    made_up: int  # texts with new words
     groups: bool = True
 
 
@@ -87,16 +86,36 @@ class TrainedScreen:
         )
 
 
-def _lessons(data: TrainingData, written: Written, calibration: Calibration) -> Lessons:
+def _everyday_words(language: str | None) -> list[str]:
+    """Words that the screen is likely to meet. In English, those worth hiding count three times."""
+    words = [word for _, band in lexicon.bands(f"small_{language or 'en'}", EVERYDAY) for word in band]
+    return [*filter(str.isalpha, words), *sorted(lexicon.charged()) * 2 * (language in (None, "en"))]
+
+
+def _lessons(teacher: Teacher, logits: Logits, written: Written, plan: ScreenPlan) -> Lessons:
     """A real text's target blends its label with the teacher's scores, where the teacher has read it."""
-    assert data.spliced and data.train.teacher_logits is not None and data.spliced.teacher_logits is not None
-    known = dict(zip(data.train.texts, data.rule.scores(calibration(data.train.teacher_logits)), strict=True))
+    data, calibration, rng = (
+        teacher.data,
+        teacher.check(0).calibration,
+        np.random.default_rng(teacher.data.seed),
+    )
+
+    def scored(texts: list[str], known: Floats | None = None) -> Examples:
+        own = shared_out(logits, first_windows(data.tokenizer, texts)) if known is None else known
+        return Examples(texts, data.rule.scores(calibration(own)).astype(np.float32))
+
+    made_up = scored(with_new_words(data.train, plan.made_up, _everyday_words(data.language), data.seed))
+    if data.spliced:
+        taught = scored(data.train.texts, data.train.teacher_logits)
+        made_up += scored(data.spliced.texts, data.spliced.teacher_logits)
+    else:  # a teacher with no students has labelled nothing yet
+        taught = scored(data.train.at_most(plan.made_up // 2, rng).texts)
+    known = dict(zip(taught.texts, taught.targets, strict=True))
     pairs = zip(written.read, written.train.targets, strict=True)
     targets = np.array(
         [own + TEACHER_SHARE * (known.get(text, own) - own) for text, own in pairs], np.float32
     )
-    real = replace(written.train, targets=targets).at_most(MOST_REAL, np.random.default_rng(data.seed))
-    made_up = Examples(data.spliced.texts, data.rule.scores(calibration(data.spliced.teacher_logits)))
+    real = replace(written.train, targets=targets).at_most(MOST_REAL, rng)
     return Lessons(real, made_up, data.rule, data.edits, data.seed)
 
 
@@ -114,17 +133,16 @@ def _calibrate(network: ScreenNetwork, scores: Floats, targets: Floats, data: Tr
 
 
 def _harmless(
-    reader: Reader, teacher: Teacher, held: Examples, count: int
+    reader: Reader, teacher: Teacher, logits: Logits, held: Examples, count: int
 ) -> list[tuple[Harmless, Yardstick]]:
     """Untidy and long texts, made from the harmless ones, as the screen and the dense model see them."""
     data, rule = teacher.data, teacher.data.rule
     calm = held.take(np.flatnonzero(~rule.is_flagged(held.truth))).texts if rule.flagged else []
     made = harmless_texts((calm * count)[:count], {}, data.seed)
-    logits = int8_logits(teacher.model, data) if calm else None
 
     def seen(texts: list[str]) -> tuple[Harmless, Yardstick]:
         verdicts, windows = held.truth[:0], [reading.windows for reading in reader.whole(texts)]
-        if logits:
+        if texts:
             own = pooled(rule, shared_out(logits, flat(windows)), windows)
             verdicts = rule.verdict(teacher.check(0).calibration(own))
         alarms, flagged = reader.screen_scores(texts)[:, : alarm_count(rule)], rule.is_flagged(verdicts)
@@ -138,10 +156,7 @@ def train_screen(
 ) -> TrainedScreen:
     """It trains for at most `seconds`."""
     data, check = teacher.data, teacher.check(max_drop)
-    if plan.taught_texts:
-        some = replace(data, train=data.train.at_most(plan.taught_texts, np.random.default_rng(data.seed)))
-        data = taught(teacher.model, some, plan.taught_texts)
-    lessons = _lessons(data, written, check.calibration)
+    lessons = _lessons(teacher, logits := int8_logits(teacher.model, data), written, plan)
     reader = Reader(data.tokenizer, Umps(vocabulary=data.vocabulary or ()), bool(data.rule.flagged))
     lines, first = reader.line_reader(WatchList((), data.language)), math.ceil(PLAIN_SHARE * plan.steps)
     network, start = new_network(teacher.model.token_embeddings, lines, lessons), time.monotonic()
@@ -155,10 +170,8 @@ def train_screen(
     targets = (check.targets + data.rule.scores(check.calibration(check.logits))) / 2
     _calibrate(network, reader.screen_scores(written.validation.texts), targets, data)
     reader.screen = Screen(file := export_screen(network), lines)
-    scores, kinds = (
-        reader.screen_scores(written.validation.texts),
-        _harmless(reader, teacher, written.validation, plan.harmless_texts),
-    )
+    scores = reader.screen_scores(written.validation.texts)
+    kinds = _harmless(reader, teacher, logits, written.validation, plan.harmless_texts)
     (untidy, long), yardsticks = zip(*kinds, strict=True)
     names = reader.screen_scores(group_names() if plan.groups else [])[:, : network.alarms]
     lengths = list(map(len, first_windows(data.tokenizer, data.validation.texts)))
@@ -170,6 +183,6 @@ def train_screen(
         tuple(own + NEAR for own in thresholds.upper),
         thresholds.margin + NEAR,
     )
-    learnt = reader.screen_scores(data.train.texts + lessons.made_up.texts)
+    learnt = reader.screen_scores(data.train.texts + data.spliced.texts if data.spliced else [])
     reaching = ~ScreenRule(wider, data.rule, len(data.labels))(learnt).decided
     return TrainedScreen(file, telling.watched, thresholds, scores, reaching.astype(float), *yardsticks)

@@ -72,8 +72,8 @@ class LineReader:
         ordinary, cleaned = self.watch.is_ordinary(written), self.umps.word(written)
         if self.umps.is_owners(written):
             return cleaned, cleaned, True
-        if not ordinary and self.watch.words and (matches := self.watch.matches(written, cleaned)):
-            return cleaned, self._matched(matches), False
+        if not ordinary and self.watch.words and (found := self.watch.readings(written, cleaned)):
+            return cleaned, found if isinstance(found, str) else self._matched(found), False
         guessed = written.isascii() and written.isalpha() and " " not in cleaned
         return cleaned, written if guessed else SYMBOLS.sub(" ", cleaned).strip(), ordinary
 

@@ -16,6 +16,7 @@ SCREEN_FILE = "screen.onnx"
 SPANS = (1, 2, 3, 5, 9)  # tokens
 PACK = 2048  # tokens in one call, whose activations stay in a core's cache
 SILENT = -30.0  # the alarm of a text with no tokens
+STEP = 0.25  # logits by which a reading is more alarming than another
 EXCERPT, BEFORE = 16, 5  # tokens in an excerpt, and those of them before its span
 
 
@@ -77,19 +78,20 @@ class Screen:
     def excerpts(self, spans: Spans, text: int, lower: Floats, upper: Floats, short: int) -> Windows:
         """Token ids around each span above the lower threshold.
 
-        Other readings are mostly guesses, so only the likelier ones are put to the versions.
+        Another reading must be more alarming than those before it and, if it is in doubt, halfway to sure.
         """
         found: dict[tuple[int, ...], None] = {}
-        first, stop = spans.first_lines[text : text + 2]
+        (first, stop), highest = spans.first_lines[text : text + 2], np.full(self.count, SILENT)
         for line in range(first, stop):
             start, end = spans.ends[line - 1] if line else 0, spans.ends[line]
-            excess = (spans.alarms[start:end] - (lower if line == first else (lower + upper) / 2)).max(1)
-            if line == first:
-                plain = excess.max(initial=SILENT) - (upper - lower).min() / 2
-            suspect = np.flatnonzero(excess >= (0 if line == first else max(0, plain + 0.1)))
-            if not len(suspect) or (line == first and end - start <= short):
+            tokens, plain = spans.tokens[start:end], line == first
+            bar = np.maximum(highest, (lower + upper) / 2 if (tokens % 2**DOUBTS).any() else lower)
+            excess = (spans.alarms[start:end] - bar).max(1)
+            suspect = np.flatnonzero(excess >= 0)
+            highest = np.maximum(highest, spans.alarms[start:end].max(0, initial=SILENT) + STEP)
+            if not len(suspect) or (plain and len(tokens) <= short):
                 continue
-            ids, taken = (spans.tokens[start:end] >> DOUBTS).tolist(), np.zeros(end - start, bool)
+            ids, taken = (tokens >> DOUBTS).tolist(), np.zeros(end - start, bool)
             for place in suspect[np.argsort(-excess[suspect], kind="stable")].tolist():
                 if not taken[place]:
                     taken[max(0, place - BEFORE + 1) : place + BEFORE] = True

@@ -26,7 +26,7 @@ from hedgerow.training.workers import own_share
 from hedgerow.umps.watching import DOUBTS
 
 SCREEN = "screen"  # its stage, and its run in TensorBoard
-REAL, MADE_UP, EDITED = 32, 24, 48  # texts in a batch
+REAL, MADE_UP, EDITED = 32, 48, 44  # texts in a batch
 CANDIDATES = 4  # edits of a text, of which the worst is learnt
 LONGEST = 160  # words of a text that are learnt
 FREQUENT = 8000  # tokens

@@ -1,5 +1,6 @@
 """New texts for the teacher to label. A cut model soon learns the real ones by heart."""
 
+from collections.abc import Sequence
 from random import Random
 
 import numpy as np
@@ -9,6 +10,7 @@ from hedgerow.training.safe_edits import SafeEdits
 
 SYNONYM_SHARE = 0.1
 LONGEST_PIECE = 0.7  # of its text
+LONGEST_VARIED = 9  # words
 SHORT_SHARE = 0.15  # of the texts, whose pieces have a word or two: insults are often that short
 
 
@@ -31,3 +33,20 @@ def splice(examples: Examples, count: int, edits: SafeEdits, seed: int) -> list[
 
     sources = examples.balanced(2 * count, np.random.default_rng(seed)).texts
     return list(map(joined, sources[::2], sources[1::2]))
+
+
+def with_new_words(examples: Examples, count: int, words: Sequence[str], seed: int) -> list[str]:
+    """Short pieces of the texts, each with one or two of these words put in place of its own.
+
+    The teacher knows many words that a small file never uses, and these texts let it say what they mean here.
+    """
+    rng = Random(seed)
+
+    def varied(text: str) -> str:
+        own, size = text.split() or [""], rng.randint(2, LONGEST_VARIED)
+        own = own[(start := rng.randint(0, max(0, len(own) - size))) : start + size]
+        for _ in range(rng.randint(1, 2)):
+            own[rng.randrange(len(own))] = rng.choice(words)
+        return " ".join(own)
+
+    return list(map(varied, examples.balanced(count, np.random.default_rng(seed)).texts))

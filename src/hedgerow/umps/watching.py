@@ -149,10 +149,10 @@ class WatchList:
         ]
         return [spelling[a:b] for a in (0, *starts) for b in (size, *stops) if SHORTEST <= b - a < size]
 
-    def _found(self, written: str) -> Iterator[tuple[int, int, str]]:
+    def _found(self, written: str, every: list[str]) -> Iterator[tuple[int, int, str]]:
         """The doubt and the rank of each match, and the letters that it was found as."""
         lower, odd = written.lower(), []
-        for spelling in spellings(written):
+        for spelling in every:
             if spelling in self._exact:
                 yield 0, self._exact[spelling], spelling
             elif spelling not in self.ordinary or not (spelling in lower or len(spelling) > LOOSE_INSIDE):
@@ -176,13 +176,27 @@ class WatchList:
                 doubt = ATTACHED | BURIED * (extra > FEW_EXTRA) | EDITED * (part not in self._exact)
                 yield doubt | RIVALLED * self._is_covered(letters, start, end), rank, ""
 
-    def matches(self, written: str, cleaned: str) -> list[Match]:
-        """The watched words in a token, likeliest first, unless `cleaned` already shows them all."""
-        shown = PIECE.findall(cleaned.lower())
+    def _spelt(self, every: list[str], shown: list[str]) -> str:
+        if not (found := self.ordinary.intersection(every).difference(shown)) and len(shown) == 1:
+            found = self.ordinary.intersection(
+                [word[::-1] for word in shown if word not in lexicon.english()]
+            )
+        longest = max(found, key=lambda word: (len(word), word), default="")
+        hidden = len(longest) >= SHORTEST and not any(
+            longest in word for word in shown if word in self.ordinary
+        )
+        return longest if hidden else ""
+
+    def readings(self, written: str, cleaned: str) -> list[Match] | str:
+        """The watched words in a token, likeliest first. Failing those, any ordinary word that it spells.
+
+        There is nothing where `cleaned` already shows as much.
+        """
+        shown, every = PIECE.findall(cleaned.lower()), spellings(written)
         guessed = bool(shown) and self.ordinary.issuperset(shown) and min(map(len, shown)) >= SHORTEST
         outranked = guessed and self._commonest.issuperset(shown)
         best: dict[int, int] = {}
-        for doubt, rank, spelling in self._found(written):
+        for doubt, rank, spelling in self._found(written, every):
             rivalled = guessed or lexicon.english().get(spelling, 0) >= lexicon.TARGET
             if doubt:
                 doubt |= RIVALLED * rivalled | OUTRANKED * outranked | MENTION * written.startswith("@")
@@ -192,7 +206,7 @@ class WatchList:
         longest = max((len(self.words[rank]) for rank in plain), default=0)
         best = {rank: own for rank, own in best.items() if not own or len(self.words[rank]) > longest}
         if best.keys() <= plain.keys():
-            return []
+            return "" if plain else self._spelt(every, shown)
         best |= plain
         ranked = sorted(best, key=lambda rank: rank.bit_length() + 2 * best[rank].bit_count())
         return [Match(self.words[rank], best[rank]) for rank in ranked[: MOST_READINGS + len(plain)]]
