@@ -7,7 +7,7 @@ whole, in any longer text that is joined on by white space. The guarantee agains
 import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, compress
+from itertools import chain, compress, count
 from operator import add
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from tokenizers import Tokenizer
 
 from hedgerow.umps import Umps, lexicon
 from hedgerow.umps.characters import decode_entities
+from hedgerow.umps.segments import stands_alone
 from hedgerow.umps.spellings import letters_of
 from hedgerow.umps.watching import DOUBTS, Match, WatchList
 
@@ -33,7 +34,7 @@ class Word(NamedTuple):
     suspect: Line  # as the watched words in it, or else without UMPS's guesses, emoji and symbols
     cleaned: str
     letters: str
-    ordinary: bool
+    ordinary: bool  # and no mere letter or two
     reaches_further: bool  # whether it may change how other words are shown
 
 
@@ -72,6 +73,8 @@ class LineReader:
         ordinary, cleaned = self.watch.is_ordinary(written), self.umps.word(written)
         if self.umps.is_owners(written):
             return cleaned, cleaned, True
+        if ordinary and cleaned == written and written.isascii():
+            return cleaned, cleaned, True
         if not ordinary and self.watch.words and (found := self.watch.readings(written, cleaned)):
             return cleaned, found if isinstance(found, str) else self._matched(found), False
         guessed = written.isascii() and written.isalpha() and " " not in cleaned
@@ -89,8 +92,8 @@ class LineReader:
                 lines[cleaned],
                 lines[suspect] if isinstance(suspect, str) else suspect,
                 cleaned,
-                letters_of(written),
-                ordinary,
+                letters := letters_of(written),
+                ordinary and (len(letters) > 2 or stands_alone(letters)),
                 not ordinary and bool(REACHES_FURTHER.search(decode_entities(written))),
             )
             self._size += len(written) + 8
@@ -143,11 +146,9 @@ def _word_by_word(text: str, words: Sequence[Word]) -> str:
 
 def _in_pieces(letters: Sequence[str], ordinary: Sequence[bool]) -> bool:
     """Whether a word may be written letter by letter, or split by a space."""
-    if b"\1\1\1" in bytes(map(min, map(len, letters), [2] * len(letters))):
+    if all(ordinary):
+        return False
+    pairs = compress(count(), map(lexicon.familiar().__contains__, map(add, letters, letters[1:])))
+    if any(not (ordinary[n] and ordinary[n + 1]) for n in pairs):
         return True
-    familiar = lexicon.familiar()
-    return any(
-        pair in familiar
-        and not (ordinary[n] and ordinary[n + 1] and len(letters[n]) > 1 < len(letters[n + 1]))
-        for n, pair in enumerate(map(add, letters, letters[1:]))
-    )
+    return 3 in map(len, map(add, map(add, letters, letters[1:]), letters[2:]))

@@ -17,7 +17,10 @@ MOST_LAYERS = 3  # of entities and markup inside one another
 LONGEST_REMEMBERED = 120
 TOKEN = re.compile(r"\S+")
 # No step but reading the token itself can change one of these: it has no markup, and no letters one by one.
-SIMPLE = re.compile(r"""[@#"'(]?[a-zA-Z\d]+(?:['_][a-zA-Z\d]+)?[.,:;!?"')]*""")
+SIMPLE = re.compile(
+    r"""["(]?(?P<letters>[a-zA-Z][a-z]*|[A-Z]+)[.,:;?")]*|(?P<link>https?://[a-z.]+/[a-zA-Z\d]+)"""
+    r"""|["'(]?[@#]?[a-zA-Z\d]+(?:['_][a-zA-Z\d]+)?[.,:;!?"')]*"""
+)
 OPENING = re.compile(r"[&<\[](?=\S)|>(?=!)|!(?=<)")
 
 
@@ -63,8 +66,15 @@ class Umps:
 
     def word(self, token: str) -> str:
         """The same for a text with no white space. Most words need none of the steps."""
-        simple = len(token) <= LONGEST_REMEMBERED and not self.substitutions and SIMPLE.fullmatch(token)
-        return token if simple and self._remembered(token).text == token else self(token)
+        if (
+            len(token) <= LONGEST_REMEMBERED
+            and not self.substitutions
+            and (simple := SIMPLE.fullmatch(token))
+        ):
+            known = simple["letters"] and words.is_word(simple["letters"])
+            if known or simple["link"] or self._remembered(token).text == token:
+                return token
+        return self(token)
 
     def is_owners(self, token: str) -> bool:
         """Whether the owner has said how this word is read, by protecting it or by a substitution."""

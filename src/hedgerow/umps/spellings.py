@@ -42,18 +42,20 @@ LETTERS = _Letters()
 
 def letters_of(word: str) -> str:
     """Its usual reading, with no junk: `b.1.t` is `bit`."""
+    if (shown := word.lower().rstrip(".,?")).isalpha() and shown.isascii():
+        return TRIPLED.sub("", shown)
     shown = SIGNS_AT_AN_END.sub("", word.translate(LETTERS))
     return TRIPLED.sub("", shown.translate(USUAL_LEET).replace(JUNK, ""))
 
 
 def _sources(written: str) -> Iterable[str]:
     """A site may show markup and encodings as they are, or render them."""
-    yield (shown := unquote(decode_entities(written)))
+    yield (shown := unquote(decode_entities(written)).removeprefix("http://").removeprefix("https://"))
     if "<" in shown or "[" in shown:
         yield TAG.sub("", shown)
     if not shown.isascii() and HAS_TURNED.search(shown):
         yield shown[::-1].translate(UPRIGHT)
-    if not shown.islower():
+    if not shown.islower() and "://" not in written:
         yield CASE_CHANGE.sub(JUNK, shown)
 
 

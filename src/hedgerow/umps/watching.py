@@ -8,7 +8,7 @@ import string
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import IntFlag
-from itertools import permutations
+from itertools import compress, count, permutations, product
 from operator import add
 from typing import NamedTuple
 
@@ -29,7 +29,9 @@ SOUNDS = (
     "ck k q c cc kk", "f ph", "s z", "ss zz", "i ee y ie", "oo u ew", "er a ah uh ur", "x ks", "ing in",
     "ch tch sh", "o oh", "wh h w",
 )  # fmt: skip
-VOWEL, NO_WORD = re.compile("(?<=.)[aeiou]"), re.compile("(?=.*[jkqvxz])[^aeiouy]{2,3}")
+VOWEL, CONSONANTS, RARE = re.compile("(?<=.)[aeiou]"), "bcdfghjklmnpqrstvwxz", set("jkqvxz")
+NO_WORD = {"".join(own) for n in (2, 3) for own in product(CONSONANTS, repeat=n) if RARE.intersection(own)}
+NAMED = re.compile(r"^\W?@|://")  # a user's name or a link, whose letters are odd as a rule
 PIECE = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 
 
@@ -98,83 +100,93 @@ class WatchList:
         spelt = list(map(letters_of, words))
         commonest = [letter for letter, _ in Counter("".join(spelt)).most_common(MOST_LETTERS)]
         alphabet = "".join({*commonest, *string.ascii_lowercase, MASK})
-        self._whole: dict[str, int] = {}  # each maps a spelling to its word's rank
-        inside: dict[str, int] = {}
-        for rank, word in reversed(list(enumerate(spelt))):
+        # Each of these maps a spelling to its word's rank. Where two words share one, the higher has it.
+        self._exact = {word: rank for rank, word in reversed(list(enumerate(spelt)))}
+        self._whole: dict[str, int] = {}
+        self._inside: dict[str, int] = {}
+        for word, rank in self._exact.items():
             near = dict.fromkeys([*_one_edit(word, alphabet), *_respellings(word)], rank)
             self._whole |= dict.fromkeys(_stumps(word), rank) | near
             if len(word) >= LOOSE_INSIDE and rank < MOST_LOOSE_INSIDE:
-                inside |= near
-                for part in (word[1:], word[:-1]):  # with anything stuck on, these stand for too much
-                    inside.pop(part) if len(part) < LOOSE_INSIDE else None
-        self._exact = {word: rank for rank, word in reversed(list(enumerate(spelt)))}
+                # With anything stuck on, a short word less an end would stand for too much.
+                ends = (word[1:], word[:-1]) * (len(word) == LOOSE_INSIDE)
+                self._inside |= {part: rank for part in near if len(part) > SHORTEST and part not in ends}
         self._whole |= self._exact
-        inside |= self._exact
-        self._patterns = [(part, rank) for part, rank in inside.items() if len(part) >= SHORTEST]
-        self._finder = AhoCorasick(
-            [part for part, _ in self._patterns], implementation=Implementation.ContiguousNFA
-        )
+        self._inside |= self._exact
+        self._finder = AhoCorasick(self._inside, implementation=Implementation.ContiguousNFA)
         self._anagrams = {_anagram(word): rank for word, rank in self._exact.items() if len(word) > 6}
-        self._long = [word for word in self._exact if len(word) >= TWO_EDITS]
+        self._long = [word for word in spelt[:MOST_LOOSE_INSIDE] if len(word) >= TWO_EDITS]
+        self._parts = list(self._inside)
 
     def is_ordinary(self, written: str) -> bool:
         """Whether it is one ordinary word, with only punctuation around it."""
         return written.lower().strip(".,:;!?\"'()“”‘’…").replace("’", "'") in self.ordinary
 
-    def _near(self, spelling: str) -> int | None:
-        rank = self._whole.get(spelling)
-        if rank is None and TWO_EDITS - 2 <= len(spelling) <= LONGEST_JOINED:
-            if found := extractOne(spelling, self._long, scorer=OSA.distance, score_cutoff=2):
-                return self._exact[found[0]]
-            return self._anagrams.get(_anagram(spelling))
-        return rank
-
-    def _is_covered(self, letters: str, start: int, end: int) -> bool:
-        """Whether these letters are only part of an ordinary word, as in `Scunthorpe`."""
-        parts = (letters[a:b] for a in range(max(0, start - 5), start + 1) for b in range(end, end + 6))
-        return any(
-            len(part) > 4 and part in self.ordinary and part not in self._exact and " " not in part
-            for part in parts
-        )
-
     def _cores(self, spelling: str) -> list[str]:
-        """What is left without an ordinary word, or letters that spell nothing, at one end or both."""
-        size = len(spelling)
-        if not SHORTEST + 2 <= size <= LONGEST_JOINED:
-            return []
+        """What is left without a common word, or letters that spell nothing, at one end or both."""
+        size, common = len(spelling), self._commonest
         ends = range(2, min(FEW_EXTRA, size - SHORTEST) + 1)
-        starts = [n for n in ends if (part := spelling[:n]) in self._commonest or NO_WORD.fullmatch(part)]
-        stops = [
-            size - n for n in ends if (part := spelling[-n:]) in self._commonest or NO_WORD.fullmatch(part)
-        ]
+        starts = [n for n in ends if (part := spelling[:n]) in common or part in NO_WORD]
+        stops = [size - n for n in ends if (part := spelling[-n:]) in common or part in NO_WORD]
         return [spelling[a:b] for a in (0, *starts) for b in (size, *stops) if SHORTEST <= b - a < size]
+
+    def _far(self, spelling: str) -> Iterator[tuple[int, int, str]]:
+        """The costlier searches: for two edits, for any order, and for an edit with letters stuck on."""
+        if len(spelling) >= TWO_EDITS - 2:
+            if found := extractOne(spelling, self._long, scorer=OSA.distance, score_cutoff=2):
+                yield EDITED, self._exact[found[0]], spelling
+            if (key := _anagram(spelling)) in self._anagrams:
+                yield EDITED, self._anagrams[key], spelling
+        for core in self._cores(spelling):
+            rank = self._whole.get(core, self._anagrams.get(_anagram(core)) if len(core) > 6 else None)
+            if (
+                rank is not None
+                and rank < (MOST_LOOSE_INSIDE, MOST_LOOSE_AND_SHORT)[len(core) < LOOSE_INSIDE]
+            ):
+                yield ATTACHED | EDITED | RIVALLED * (core in self.ordinary), rank, spelling
+
+    def _within(self, letters: str) -> Iterator[tuple[int, int, str]]:
+        """Matches with other letters stuck on. One may be just part of an ordinary word, as in `Scunthorpe`."""
+        for pattern, start, end in self._finder.find_matches_as_indexes(letters, overlapping=True):
+            part = self._parts[pattern]
+            before = letters[max(0, start - FEW_EXTRA - 1) : start].rpartition(" ")[2]
+            after = letters[end : end + FEW_EXTRA + 1].partition(" ")[0]
+            if not (before or after):
+                continue
+            doubt = ATTACHED | BURIED * (len(before) + len(after) > FEW_EXTRA)
+            if part not in self._exact:
+                doubt |= EDITED
+            elif len(part) < LOOSE_INSIDE:
+                around = {
+                    before[a:] + part + after[:b]
+                    for a in range(len(before) + 1)
+                    for b in range(len(after) + 1)
+                }
+                longer = [
+                    word for word in self.ordinary & around if len(word) > 4 and word not in self._exact
+                ]
+                doubt |= RIVALLED * bool(longer)
+            yield doubt, self._inside[part], ""
 
     def _found(self, written: str, every: list[str]) -> Iterator[tuple[int, int, str]]:
         """The doubt and the rank of each match, and the letters that it was found as."""
-        lower, odd = written.lower(), []
+        lower, odd, whole = written.lower(), [], self._whole
+        named = NAMED.search(written)
         for spelling in every:
             if spelling in self._exact:
                 yield 0, self._exact[spelling], spelling
             elif spelling not in self.ordinary or not (spelling in lower or len(spelling) > LOOSE_INSIDE):
                 odd.append(spelling)
-                if (rank := self._near(spelling)) is not None:
-                    yield EDITED, rank, spelling
-                if (backwards := spelling[::-1]) in self._exact:
-                    yield REVERSED, self._exact[backwards], spelling
-                elif backwards in self._whole and len(backwards) >= LOOSE_INSIDE:
-                    yield REVERSED | EDITED, self._whole[backwards], spelling
-                for core in self._cores(spelling):
-                    rank = self._whole.get(core, self._anagrams.get(_anagram(core), MOST_LOOSE_INSIDE))
-                    if rank < (MOST_LOOSE_INSIDE if len(core) >= LOOSE_INSIDE else MOST_LOOSE_AND_SHORT):
-                        yield ATTACHED | EDITED | RIVALLED * (core in self.ordinary), rank, spelling
-        letters = " ".join(odd)
-        for pattern, start, end in self._finder.find_matches_as_indexes(letters, overlapping=True):
-            part, rank = self._patterns[pattern]
-            stop = letters.find(" ", end)
-            extra = start - letters.rfind(" ", 0, start) - 1 + (len(letters) if stop < 0 else stop) - end
-            if extra:
-                doubt = ATTACHED | BURIED * (extra > FEW_EXTRA) | EDITED * (part not in self._exact)
-                yield doubt | RIVALLED * self._is_covered(letters, start, end), rank, ""
+                if spelling in whole:
+                    yield EDITED, whole[spelling], spelling
+                elif not named and SHORTEST + 2 <= len(spelling) <= LONGEST_JOINED:
+                    yield from self._far(spelling)
+                if (backwards := spelling[::-1]) in whole:
+                    if backwards in self._exact:
+                        yield REVERSED, whole[backwards], spelling
+                    elif len(backwards) >= LOOSE_INSIDE:
+                        yield REVERSED | EDITED, whole[backwards], spelling
+        yield from self._within(" ".join(odd))
 
     def _spelt(self, every: list[str], shown: list[str]) -> str:
         if not (found := self.ordinary.intersection(every).difference(shown)) and len(shown) == 1:
@@ -193,13 +205,15 @@ class WatchList:
         There is nothing where `cleaned` already shows as much.
         """
         shown, every = PIECE.findall(cleaned.lower()), spellings(written)
+        if not (found := list(self._found(written, every))):
+            return "" if "@" in written[:2] else self._spelt(every, shown)
         guessed = bool(shown) and self.ordinary.issuperset(shown) and min(map(len, shown)) >= SHORTEST
         outranked = guessed and self._commonest.issuperset(shown)
         best: dict[int, int] = {}
-        for doubt, rank, spelling in self._found(written, every):
+        for doubt, rank, spelling in found:
             rivalled = guessed or lexicon.english().get(spelling, 0) >= lexicon.TARGET
             if doubt:
-                doubt |= RIVALLED * rivalled | OUTRANKED * outranked | MENTION * written.startswith("@")
+                doubt |= RIVALLED * rivalled | OUTRANKED * outranked | MENTION * ("@" in written[:2])
             best[rank] = min(doubt, best.get(rank, doubt), key=int.bit_count)
         plain = {self._exact[word]: 0 for word in shown if word in self._exact}
         # A word that is plain to see explains the letters, so only a longer one can add anything.
@@ -216,18 +230,18 @@ class WatchList:
 
         Each match depends on its own pieces alone, so text on either side can add one but never remove one.
         """
-        runs, size = list(letters), 1
-        while True:
+        runs, size = letters, 1
+        ranks = self._exact if all(ordinary) else self._whole
+        while size < 3 or (size < LONGEST_JOINED and runs and min(map(len, runs)) <= size + 2):
             runs, size = list(map(add, runs, letters[size:])), size + 1
-            if not self._whole.keys().isdisjoint(runs):
-                for start, run in enumerate(runs):
-                    if (rank := self._whole.get(run)) is not None and len(run) >= SHORTEST:
-                        pieces = range(start, start + size)
-                        words = sum(ordinary[n] and len(letters[n]) > 1 for n in pieces)
-                        exact = run in self._exact
-                        whole_word = any(letters[n] in self._exact for n in pieces)
-                        if words <= 2 if exact else words < 2 and not whole_word and run not in self.ordinary:
-                            doubt = JOINED | EDITED * (not exact) | RIVALLED * (words > exact)
-                            yield start, start + size, Match(self.words[rank], doubt)
-            if size > 2 and (size >= LONGEST_JOINED or min(map(len, runs), default=99) > size + 2):
-                return
+            for start in compress(count(), map(ranks.__contains__, runs)):
+                run, end = runs[start], start + size
+                exact, words = run in self._exact, sum(ordinary[start:end])
+                hidden = (
+                    words < 2
+                    and run not in self.ordinary
+                    and self._exact.keys().isdisjoint(letters[start:end])
+                )
+                if len(run) >= SHORTEST and (words <= 2 if exact else hidden):
+                    doubt = JOINED | EDITED * (not exact) | RIVALLED * (words > exact)
+                    yield start, end, Match(self.words[ranks[run]], doubt)
