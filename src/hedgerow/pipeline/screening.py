@@ -13,6 +13,7 @@ from hedgerow.export.running import Logits, int8_logits
 from hedgerow.export.screen import export_screen
 from hedgerow.metrics import Floats
 from hedgerow.pipeline.handicaps import Yardstick
+from hedgerow.runtime.lines import Lines
 from hedgerow.runtime.reading import Reader
 from hedgerow.runtime.screen import EXCERPT, Screen
 from hedgerow.runtime.screening import ScreenRule, Thresholds
@@ -174,9 +175,11 @@ def train_screen(
     kinds = _harmless(reader, teacher, logits, written.validation, plan.harmless_texts)
     (untidy, long), yardsticks = zip(*kinds, strict=True)
     names = reader.screen_scores(group_names() if plan.groups else [])[:, : network.alarms]
+    words = lines.words(written.validation.texts)
+    apart = reader.screen([Lines([word.plain for word in own], [], "") for own in words]).scores
     lengths = list(map(len, first_windows(data.tokenizer, data.validation.texts)))
     short = max(EXCERPT, int(np.quantile(lengths, SHORT_SHARE)))
-    thresholds = replace(choose_thresholds(check, scores, untidy, long, names), short=short)
+    thresholds = replace(choose_thresholds(check, scores, apart, untidy, long, names), short=short)
     # The screen has learnt these texts, so it is surer of them than it will be of new ones.
     wider = Thresholds(
         tuple(own - NEAR for own in thresholds.lower),

@@ -1,5 +1,6 @@
 """The one inference pipeline, for `predict`, the server and the audit. A backend does all of its I/O."""
 
+import math
 from collections.abc import Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -7,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from hedgerow.alarms import alarm_count
 from hedgerow.decision import DecisionRule
 from hedgerow.metrics import Bools, Floats, Ints
 from hedgerow.runtime.bundle import BundleInfo
@@ -16,6 +18,7 @@ from hedgerow.runtime.screening import Thresholds
 from hedgerow.runtime.version import Job
 
 T = TypeVar("T")
+SCREEN_SAY, MOST_SAID = 0.6, 3.0  # the share of its alarm that is added to the versions', and the most logits
 FREE_EXCERPTS = 3  # as many as an ordinary text may have
 
 
@@ -40,15 +43,20 @@ class Outcome:
 def pool_readings(
     rule: DecisionRule, logits: Floats, readings: Sequence[Reading], thresholds: Thresholds | None
 ) -> Floats:
-    """From the logits of each text's windows, and then its excerpts, to [texts, draws, labels]."""
-    counts = [len(one.windows) + len(one.excerpts) for one in readings]
+    """From the logits of each text's pieces to [texts, draws, labels]."""
+    counts = [len(one.pieces) for one in readings]
     if thresholds is None or not rule.flagged:
         return rule.pool(logits, counts)
-    whole = [n < len(one.windows) for one, own in zip(readings, counts, strict=True) for n in range(own)]
-    pooled = rule.pool(logits, counts, np.array(whole)).copy()
-    chances = np.log([max(1, len(one.excerpts) / FREE_EXCERPTS) for one in readings])
-    pooled[..., list(rule.flagged)] -= (thresholds.offset + thresholds.growth * chances)[:, None, None]
-    return pooled
+    whole, shifts, count = [], [], alarm_count(rule)
+    for one in readings:
+        # The more suspect places, the more chances that one looks bad. Honest texts have few other readings.
+        crowding = thresholds.growth * math.log(max(1, len(one.excerpts) / FREE_EXCERPTS))
+        shifts += [-crowding] * (len(one.windows) + len(one.excerpts)) + [0.0] * len(one.guesses)
+        whole += [True] * len(one.windows) + [False] * (len(one.excerpts) + len(one.guesses))
+    alarms = np.repeat([one.scores[:count] for one in readings], counts, 0).clip(-MOST_SAID, MOST_SAID)
+    logits = logits.copy()
+    logits[..., list(rule.flagged)] += (SCREEN_SAY * alarms + np.c_[shifts] - thresholds.offset)[:, None]
+    return rule.pool(logits, counts, np.array(whole))
 
 
 async def score_texts(
@@ -57,7 +65,7 @@ async def score_texts(
     """By version, its logits for its own `rows` of the texts: [rows, draws, labels]."""
     jobs, asked = {}, {v: [readings[row] for row in own] for v, own in rows.items() if len(own)}
     for v, own in asked.items():
-        parts = [[*one.windows, *one.excerpts] for one in own]
+        parts = [one.pieces for one in own]
         jobs[v] = Job(list(chain(*parts)), noise[rows[v]].repeat(list(map(len, parts)), 0))
     answers = await backend.score(jobs) if jobs else {}
     return {v: pool_readings(routing.rule, answers[v], own, routing.thresholds) for v, own in asked.items()}

@@ -14,9 +14,11 @@ from typing import NamedTuple
 from tokenizers import Tokenizer
 
 from hedgerow.umps import Umps, lexicon
+from hedgerow.umps.blanks import FILLER
 from hedgerow.umps.characters import decode_entities
 from hedgerow.umps.segments import stands_alone
 from hedgerow.umps.spellings import letters_of
+from hedgerow.umps.symbols import PICTURE
 from hedgerow.umps.watching import DOUBTS, Match, WatchList
 
 Line = bytes  # 32-bit tokens: an id, shifted left past the bits of its doubt
@@ -24,6 +26,7 @@ TOKEN_BYTES = 4
 CONTEXT = 2  # words on either side of one that was joined from pieces
 MOST_REMEMBERED = 2_000_000  # characters
 SYMBOLS = re.compile("[^\\w -~£€¥‘’“”\u0300-\u0fff]+|[~^`|]+")
+SEPARATORS = re.compile(f"(?:[{PICTURE}\u200b\u2060\ufe0f]|{FILLER.pattern})+")
 REACHES_FURTHER = re.compile("[<\\[\u202a-\u202e\u2066-\u2069]|>!")
 
 
@@ -82,15 +85,29 @@ class LineReader:
 
     def _learn(self, new: Iterable[str], known: dict[str, Word]) -> None:
         read = {written: self._read(written) for written in new}
+        # Blanks and emoji may stand for spaces, and then each part is a word of its own.
+        glued = {
+            written: parts
+            for written in read
+            if not written.isascii() and len(parts := [*filter(None, SEPARATORS.split(written))]) > 1
+        }
+        if unknown := set(chain.from_iterable(glued.values())).difference(known):
+            self._learn(unknown, known)
         texts = {text: None for own in read.values() for text in own[:2] if isinstance(text, str)}
         lines = {
             text: array("i", [token << DOUBTS for token in ids]).tobytes()
             for text, ids in zip(texts, self._tokens(map(self.model_input, texts)), strict=True)
         }
         for written, (cleaned, suspect, ordinary) in read.items():
+            second = lines[suspect] if isinstance(suspect, str) else suspect
+            if (
+                written in glued
+                and (apart := b"".join([known[part].suspect for part in glued[written]])) != second
+            ):
+                second = apart + second
             known[written] = Word(
                 lines[cleaned],
-                lines[suspect] if isinstance(suspect, str) else suspect,
+                second,
                 cleaned,
                 letters := letters_of(written),
                 ordinary and (len(letters) > 2 or stands_alone(letters)),

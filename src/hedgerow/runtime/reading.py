@@ -32,8 +32,14 @@ class Reading(NamedTuple):
 
     cleaned: str  # by UMPS, which goes word by word where the screen needs no more
     windows: Windows
-    excerpts: Sequence[list[int]] = ()
     scores: Sequence[float] = ()  # the screen's
+    excerpts: Sequence[list[int]] = ()
+    guesses: Sequence[list[int]] = ()  # excerpts of its other readings
+
+    @property
+    def pieces(self) -> Windows:
+        """All that a version scores for it."""
+        return [*self.windows, *self.excerpts, *self.guesses]
 
 
 class Reader:
@@ -98,14 +104,14 @@ class Reader:
         if not (screen and rule):
             return self.whole(texts)
         spans = screen(lines := screen.lines(texts))
-        screened, (lower, upper), scores = rule(spans.scores), rule.bounds, spans.scores.tolist()
-        readings = [Reading(own.cleaned, [], (), row) for own, row in zip(lines, scores, strict=True)]
+        screened, (lower, _), scores = rule(spans.scores), rule.bounds, spans.scores.tolist()
+        readings = [Reading(own.cleaned, [], row) for own, row in zip(lines, scores, strict=True)]
         rows = np.flatnonzero(~screened.decided | every).tolist()
         for row, (cleaned, windows, *_) in zip(rows, self.whole([texts[row] for row in rows]), strict=True):
-            excerpts = []
+            excerpts: tuple[Windows, Windows] = [], []
             if ((screened.alarms[row] >= lower) & ~screened.sure[row]).any():
-                excerpts = screen.excerpts(spans, row, lower, upper, rule.thresholds.short)
+                excerpts = screen.excerpts(spans, row, rule)
                 if len(windows) > FEW_WINDOWS and rule.alarms_settle_the_rest:
                     windows = screen.suspect_windows(windows, lower)
-            readings[row] = Reading(cleaned, windows, excerpts, scores[row])
+            readings[row] = Reading(cleaned, windows, scores[row], *excerpts)
         return readings

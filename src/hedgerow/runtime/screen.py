@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.metrics import Floats, Ints
 from hedgerow.runtime.lines import TOKEN_BYTES, Line, LineReader, Lines
+from hedgerow.runtime.screening import ROUNDING, ScreenRule
 from hedgerow.runtime.tokens import Windows
 from hedgerow.runtime.version import session
 from hedgerow.umps.watching import DOUBTS
@@ -16,7 +18,7 @@ SCREEN_FILE = "screen.onnx"
 SPANS = (1, 2, 3, 5, 9)  # tokens
 PACK = 2048  # tokens in one call, whose activations stay in a core's cache
 SILENT = -30.0  # the alarm of a text with no tokens
-STEP = 0.25  # logits by which a reading is more alarming than another
+NEARLY = 0.75  # logits
 EXCERPT, BEFORE = 16, 5  # tokens in an excerpt, and those of them before its span
 
 
@@ -75,29 +77,37 @@ class Screen:
         scores = np.concatenate([np.maximum(peaks[::2], peaks[1::2]), peaks[::2], logits], 1)
         return Spans(tokens, alarms, ends, groups[::2], scores)
 
-    def excerpts(self, spans: Spans, text: int, lower: Floats, upper: Floats, short: int) -> Windows:
-        """Token ids around each span above the lower threshold.
+    def _around(self, tokens: NDArray[np.int32], excess: Floats) -> Windows:
+        """An excerpt for each span with any excess, highest first, unless an earlier one covers it."""
+        suspect, found = np.flatnonzero(excess >= 0), []
+        ids, covered = (tokens >> DOUBTS).tolist(), np.zeros(len(tokens), bool)
+        for place in suspect[np.argsort(-excess[suspect], kind="stable")].tolist():
+            if not covered[place]:
+                covered[max(0, place - SPANS[-1] + 1) : place + SPANS[-1]] = True
+                left = max(0, min(place - BEFORE, len(ids) - EXCERPT))
+                found.append([*self.opening, *ids[left : left + EXCERPT], *self.closing])
+        return found
 
-        Another reading must be more alarming than those before it and, if it is in doubt, halfway to sure.
+    def excerpts(self, spans: Spans, text: int, rule: ScreenRule) -> tuple[Windows, Windows]:
+        """Token ids around the spans above the lower threshold: in the plain line, and in the others.
+
+        Another reading's span must be new, high, and nearly as alarming as the plain line. If it is in no doubt,
+        it is enough that it is clearly more alarming.
         """
-        found: dict[tuple[int, ...], None] = {}
-        (first, stop), highest = spans.first_lines[text : text + 2], np.full(self.count, SILENT)
-        for line in range(first, stop):
-            start, end = spans.ends[line - 1] if line else 0, spans.ends[line]
-            tokens, plain = spans.tokens[start:end], line == first
-            bar = np.maximum(highest, (lower + upper) / 2 if (tokens % 2**DOUBTS).any() else lower)
-            excess = (spans.alarms[start:end] - bar).max(1)
-            suspect = np.flatnonzero(excess >= 0)
-            highest = np.maximum(highest, spans.alarms[start:end].max(0, initial=SILENT) + STEP)
-            if not len(suspect) or (plain and len(tokens) <= short):
-                continue
-            ids, taken = (tokens >> DOUBTS).tolist(), np.zeros(end - start, bool)
-            for place in suspect[np.argsort(-excess[suspect], kind="stable")].tolist():
-                if not taken[place]:
-                    taken[max(0, place - BEFORE + 1) : place + BEFORE] = True
-                    left = max(0, min(place - BEFORE, len(ids) - EXCERPT))
-                    found[(*self.opening, *ids[left : left + EXCERPT], *self.closing)] = None
-        return list(map(list, found))
+        (first, stop), (lower, upper) = spans.first_lines[text : text + 2], rule.bounds
+        edges = [spans.ends[first - 1] if first else 0, *spans.ends[first:stop]]
+        (tokens, alarms), *others = ((spans.tokens[a:b], spans.alarms[a:b]) for a, b in pairwise(edges))
+        plain = self._around(tokens, (alarms - lower).max(1)) if len(tokens) > rule.thresholds.short else []
+        highest = alarms.max(0, initial=SILENT)
+        doubtful = np.maximum(highest - NEARLY, lower + rule.thresholds.doubtful * (upper - lower))
+        least = np.minimum(doubtful, np.maximum(lower, highest + NEARLY))
+        seen, guesses = set((alarms[:, 0] / ROUNDING).round().tolist()), []
+        for tokens, alarms in (line for line in others if (line[1] >= least).any()):
+            in_doubt = np.convolve(tokens % 2**DOUBTS, np.ones(SPANS[-1]))[SPANS[-1] - 1 :, None] > 0
+            excess = (alarms - np.where(in_doubt, doubtful, least)).max(1)
+            new = [own not in seen for own in (alarms[:, 0] / ROUNDING).round().tolist()]
+            guesses += self._around(tokens, np.where(new, excess, -1))
+        return plain, guesses
 
     def suspect_windows(self, windows: Windows, lower: Floats) -> Windows:
         """Those that hold a span above the lower threshold or, if none does, the one that comes closest."""

@@ -27,6 +27,7 @@ from hedgerow.umps.watching import DOUBTS
 
 SCREEN = "screen"  # its stage, and its run in TensorBoard
 REAL, MADE_UP, EDITED = 32, 48, 44  # texts in a batch
+LONG, PARTS, CLEARLY_HARMLESS = 10, 6, 0.15  # long texts in a batch, the texts in each, and their chance
 CANDIDATES = 4  # edits of a text, of which the worst is learnt
 LONGEST = 160  # words of a text that are learnt
 FREQUENT = 8000  # tokens
@@ -132,10 +133,12 @@ def fit_screen(
         rule.is_flagged(every.truth),
     )
 
+    harmless = np.flatnonzero(alarm_chances(rule, lessons.real.targets).max(1, initial=0) < CLEARLY_HARMLESS)
+
     def worst_edits(rows: list[int]) -> list[list[Line]]:
         assert importance
-        # Only evaders search. A harmless text meets its typos by chance.
-        counts = [CANDIDATES if flagged[row] or not rule.flagged else 1 for row in rows]
+        # A harmless text meets its typos by chance, but needs some search too, or whatever is odd looks bad.
+        counts = [CANDIDATES if flagged[row] or not rule.flagged else 2 for row in rows]
         tried = [
             editor.lines(words[row], weights)
             for row, count in zip(rows, counts, strict=True)
@@ -152,8 +155,14 @@ def fit_screen(
         others = [next(real) for _ in range(EDITED if importance else 0)]
         size, rows, others = len(rows) + len(others), own_share(rows), own_share(others)
         texts = list(chain(map(lines.__getitem__, rows), worst_edits(others) if others else ()))
+        # A long harmless text has many spans, and new ones wherever two of its parts meet.
+        parts = (
+            own_share(rng.choice(harmless, (LONG, PARTS)).tolist()) if rule.flagged and len(harmless) else []
+        )
+        texts += [[b"".join([lines[row][0] for row in own])] for own in parts]
+        rows, size = rows + others + [own[0] for own in parts], size + LONG * bool(rule.flagged)
         softness = max(0.1, 1 - 1.5 * step / steps) * (0.5 if importance else 1.5)
-        yield _losses(rule, network(texts, softness), every.targets[rows + others]).sum() / size
+        yield _losses(rule, network(texts, softness), every.targets[rows]).sum() / size
 
     own = network.own.weight.requires_grad_()
     shared = torch.nn.ParameterList(p for p in network.parameters() if p is not own)

@@ -12,16 +12,20 @@ from hedgerow.runtime.screening import ScreenRule, Thresholds
 from hedgerow.training.judging import QualityCheck
 
 LEVELS = np.arange(0, 12, 0.05)  # logits from an even chance
-LEAST_UPPER, LEAST_LOWER = 0.6, 0.8
+LEAST_UPPER, LEAST_LOWER = 0.4, 0.8
 MOST_ADDED, MOST_LOST = (
     0.012,
     0.008,
 )  # of the harmless texts, and of the flagged ones that the dense model catches
 # The upper threshold then rises for the sake of long texts, while the first share of caught texts stays above it.
-# The lower one falls for the sake of disguised texts, until it has given up the second share of harmless ones.
-KEPT_SURE, GIVEN_UP = 0.935, 0.03
+# The second is the most that it may give up of texts that one word gives away. It is also what the lower threshold
+# gives up of harmless texts, as it falls for the sake of disguised ones.
+KEPT_SURE, GIVEN_UP = 0.925, 0.03
+ADDED_SHARE = (
+    0.3  # of the dense model's false positives, where that is more. The versions' offset takes them back
+)
 LONG_SHARE = 0.5  # of the long harmless texts that the dense model flags
-DROP_SHARE = 0.6  # of --max-drop. The versions have the rest
+DROP_SHARE = 0.7  # of --max-drop. The versions have the rest
 MARGINS, WIDENINGS = np.arange(0, 8, 0.25), np.arange(0, 8, 0.25)
 LEAST_SUMMED_MARGIN = 2.0  # without flagged labels, where a confident mistake is an evasion
 NEVER = 100.0
@@ -60,11 +64,17 @@ def _first(holds: Bools) -> int:
     return int(np.append(holds[:-1], True).argmax())
 
 
-def _upper(caught: Floats, short: Sequence[Harmless], long: Harmless, alarm: int, least: float) -> float:
+def _upper(
+    caught: Floats, apart: Floats, short: Sequence[Harmless], long: Harmless, alarm: int, least: float
+) -> float:
     added = np.max([_above(own.alarms[:, alarm], ~own.dense[:, alarm]) for own in short], 0)
-    start, sure = _first((added <= MOST_ADDED) & (least <= LEVELS)), _above(caught)
+    start, sure = (
+        _first((added <= max(MOST_ADDED, ADDED_SHARE * short[0].dense[:, alarm].mean())) & (least <= LEVELS)),
+        _above(caught),
+    )
     calm = _above(long.alarms[:, alarm]) <= LONG_SHARE * long.dense[:, alarm].sum() / max(1, len(long.dense))
-    too_dear = np.append(sure[1:], 0) < KEPT_SURE
+    alone = _above(apart)
+    too_dear = np.append((sure < KEPT_SURE) | (alone < alone[start] - GIVEN_UP), True)[1:]
     return float(LEVELS[max(start, _first(calm | too_dear))])
 
 
@@ -74,17 +84,18 @@ def _lower(caught: Floats, harmless: Floats) -> float:
 
 
 def choose_thresholds(
-    check: QualityCheck, scores: Floats, untidy: Harmless, long: Harmless, names: Floats
+    check: QualityCheck, scores: Floats, apart: Floats, untidy: Harmless, long: Harmless, names: Floats
 ) -> Thresholds:
-    """`scores` are the validation texts', and `names` the alarms of groups' names alone."""
+    """`scores` are the validation texts', `apart` their words' highest alarms alone, and `names` groups'."""
     rule, count, labels = check.rule, alarm_count(check.rule), check.targets.shape[1]
     true, dense = (raised(rule, own) for own in (check.truth, check.dense))
     lower, upper = np.zeros(count), np.zeros(count)
     for alarm in range(count):
-        caught, harmless = scores[true[:, alarm] & dense[:, alarm], alarm], ~true[:, alarm]
+        rows, harmless = true[:, alarm] & dense[:, alarm], ~true[:, alarm]
+        caught = scores[rows, alarm]
         plain = Harmless(scores[harmless, :count], dense[harmless])
         least = max(LEAST_UPPER, names[:, alarm].max(initial=0) + 0.01)
-        upper[alarm] = _upper(caught, [plain, untidy], long, alarm, least)
+        upper[alarm] = _upper(caught, apart[rows, alarm], [plain, untidy], long, alarm, least)
         lower[alarm] = _lower(caught, plain.alarms[:, alarm])
 
     def widened(by: float, margin: float) -> Thresholds:

@@ -1,5 +1,6 @@
-"""Learning which words tell most, alone: those that the screen's adversary edits, and the watch list."""
+"""Learning which words tell most: those that the screen's adversary edits, and the watch list."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ MOST_WATCHED = 300
 RISE = 0.7  # logits above the median word
 # How many times as common in flagged texts a word must be, by its letters: short ones turn up by chance.
 LIFTS, LIFT = {3: 6.0, 4: 4.0, 5: 2.5}, 1.5
+NEEDED = {3: 0.2, 4: 0.1}  # or else, by its letters, the chance of a flag that its texts lose without it
+SAMPLE, TOGETHER, LONGEST, LEAST_HARM = 2000, 32, 48, 0.05  # texts, texts, words, and a chance
 LEAST_IMPORTANCE = 0.04
 NAMING = re.compile(r"@|://")
 
@@ -44,32 +47,51 @@ def _uses(texts: list[str], reader: LineReader) -> Counter[str]:
     return Counter(word for text in sorted(cleaned) for word in dict.fromkeys(PIECE.findall(text)))
 
 
+def _harm_of_hiding(network: ScreenNetwork, reader: LineReader, texts: list[str]) -> Counter[str]:
+    """By a word's letters, how much less likely to be flagged these texts are without it, all added up."""
+    harm: Counter[str] = Counter()
+    for start in range(0, len(texts), TOGETHER):
+        every = [words[:LONGEST] for words in reader.words(texts[start : start + TOGETHER])]
+        hidden = [(words, own) for words in every for own in (None, *dict.fromkeys(w.letters for w in words))]
+        lines = [[b"".join([word.plain for word in words if word.letters != own])] for words, own in hidden]
+        for (_, own), chance in zip(hidden, network(lines)[0].amax(1).sigmoid().tolist(), strict=True):
+            if own is None:
+                whole = chance
+            elif whole - chance > LEAST_HARM:
+                harm[own] += whole - chance
+    return harm
+
+
 @torch.no_grad()
 def telling_words(
     network: ScreenNetwork, reader: LineReader, real: Examples, rule: DecisionRule
 ) -> TellingWords:
-    """By what a screen that has learnt the plain texts makes of each word alone."""
+    """By what a screen that has learnt the plain texts makes of each word alone, and of texts without it."""
     uses = _uses(real.texts, reader)
     words = [word for word, count in uses.items() if count >= FEWEST_TEXTS and word.isalpha()]
     if not words:
         return TellingWords((), {})
+    letters = list(map(letters_of, words))
     alarms, logits = (x.cpu().numpy() for x in network([[own[0].plain] for own in reader.words(words)]))
     if not rule.flagged:
         spread = np.ptp(logits - np.median(logits, 0), axis=1)
-        return TellingWords((), dict(zip(map(letters_of, words), np.tanh(spread / 4).tolist(), strict=True)))
-    rise = (alarms - np.median(alarms, 0)).max(1)
-    chances = 1 / (1 + np.exp(3 - rise))
-    rows = np.flatnonzero(rule.is_flagged(real.truth))
-    flagged, odds = _uses(real.take(rows).texts, reader), len(rows) / max(1, len(real) - len(rows))
-
-    def is_lifted(word: str) -> bool:
-        harmless = uses[word] - flagged[word] + 0.2 / (1 + odds)
-        return flagged[word] > LIFTS.get(len(word), LIFT) * odds * harmless
-
-    worth = {
-        word: flagged[word] * chance
-        for word, own, chance in zip(words, rise, chances, strict=True)
-        if own >= RISE and is_lifted(word) and SHORTEST <= len(letters_of(word)) <= LONGEST_JOINED
-    }
-    watched = sorted(worth, key=lambda word: (-worth[word], word))[:MOST_WATCHED]
-    return TellingWords(tuple(watched), dict(zip(map(letters_of, words), chances.tolist(), strict=True)))
+        return TellingWords((), dict(zip(letters, np.tanh(spread / 4).tolist(), strict=True)))
+    texts = real.take(np.flatnonzero(rule.is_flagged(real.truth))).texts
+    flagged, odds, every = (
+        _uses(texts, reader),
+        len(texts) / max(1, len(real) - len(texts)),
+        1 + len(texts) // SAMPLE,
+    )
+    harm, worth, chances = _harm_of_hiding(network, reader, texts[::every]), {}, {}
+    for word, own, rise in zip(words, letters, (alarms - np.median(alarms, 0)).max(1).tolist(), strict=True):
+        lift = flagged[word] / odds / (uses[word] - flagged[word] + 0.2 / (1 + odds))
+        alone = (rise >= RISE and lift > LIFTS.get(len(word), LIFT)) / (1 + math.exp(3 - rise))
+        needed = every * harm[own] / max(1, flagged[word])
+        chances[own] = min(1, max(alone, 2 * needed))
+        if (
+            flagged[word]
+            and SHORTEST <= len(own) <= LONGEST_JOINED
+            and (alone or needed > NEEDED.get(len(own), 0.05))
+        ):
+            worth[word] = flagged[word] * chances[own]
+    return TellingWords(tuple(sorted(worth, key=lambda word: (-worth[word], word))[:MOST_WATCHED]), chances)

@@ -31,7 +31,9 @@ SOUNDS = (
 )  # fmt: skip
 VOWEL, CONSONANTS, RARE = re.compile("(?<=.)[aeiou]"), "bcdfghjklmnpqrstvwxz", set("jkqvxz")
 NO_WORD = {"".join(own) for n in (2, 3) for own in product(CONSONANTS, repeat=n) if RARE.intersection(own)}
-NAMED = re.compile(r"^\W?@|://")  # a user's name or a link, whose letters are odd as a rule
+NAMED = re.compile(
+    r"\W?@\w{1,20}\W?|https?://[\w./]+\W?", re.ASCII
+)  # a user's name or a link, whose letters are odd as a rule
 PIECE = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 
 
@@ -44,7 +46,7 @@ class Doubt(IntFlag):
     BURIED = 8  # many of them
     RIVALLED = 16  # people write it, or it is as close to some ordinary word
     OUTRANKED = 32  # and that is one of the commonest words
-    JOINED = 64  # from pieces with spaces between
+    JOINED = 64  # from pieces with spaces between, or run together with whole words
     MENTION = 128
 
 
@@ -67,14 +69,14 @@ def _one_edit(word: str, alphabet: str) -> Iterator[str]:
         yield from [f"{head}{letter}{tail}" for letter in alphabet]
 
 
-def _respellings(word: str) -> Iterator[str]:
-    """By sound, without doubled letters, with its inner letters in any order, and with some masked."""
+def _respellings(word: str, scrambled: int) -> Iterator[str]:
+    """By sound, without doubled letters and, if it is no longer than `scrambled`, in any inner order."""
     for sounds in map(str.split, SOUNDS):
         for old, new in permutations(sounds, 2):
             if old in word:
                 yield from (word.replace(old, new), word.replace(old, new, 1))
     yield DOUBLED.sub("", word)
-    if len(word) < 7:
+    if len(word) <= scrambled:
         yield from (word[0] + "".join(inner) + word[-1] for inner in permutations(word[1:-1]))
 
 
@@ -105,13 +107,14 @@ class WatchList:
         self._whole: dict[str, int] = {}
         self._inside: dict[str, int] = {}
         for word, rank in self._exact.items():
-            near = dict.fromkeys([*_one_edit(word, alphabet), *_respellings(word)], rank)
+            near = dict.fromkeys(
+                [*_one_edit(word, alphabet), *_respellings(word, 6 + (rank < MOST_LOOSE_AND_SHORT))], rank
+            )
             self._whole |= dict.fromkeys(_stumps(word), rank) | near
             if len(word) >= LOOSE_INSIDE and rank < MOST_LOOSE_INSIDE:
                 # With anything stuck on, a short word less an end would stand for too much.
                 ends = (word[1:], word[:-1]) * (len(word) == LOOSE_INSIDE)
                 self._inside |= {part: rank for part in near if len(part) > SHORTEST and part not in ends}
-        self._whole |= self._exact
         self._inside |= self._exact
         self._finder = AhoCorasick(self._inside, implementation=Implementation.ContiguousNFA)
         self._anagrams = {_anagram(word): rank for word, rank in self._exact.items() if len(word) > 6}
@@ -156,6 +159,11 @@ class WatchList:
             doubt = ATTACHED | BURIED * (len(before) + len(after) > FEW_EXTRA)
             if part not in self._exact:
                 doubt |= EDITED
+            elif all(
+                not own or own in NO_WORD or len(own) > 1 and own in self._commonest
+                for own in (before, after)
+            ):
+                doubt = JOINED | RIVALLED * (before + part + after in lexicon.english())
             elif len(part) < LOOSE_INSIDE:
                 around = {
                     before[a:] + part + after[:b]
@@ -171,11 +179,11 @@ class WatchList:
     def _found(self, written: str, every: list[str]) -> Iterator[tuple[int, int, str]]:
         """The doubt and the rank of each match, and the letters that it was found as."""
         lower, odd, whole = written.lower(), [], self._whole
-        named = NAMED.search(written)
+        named = NAMED.fullmatch(written)
         for spelling in every:
             if spelling in self._exact:
                 yield 0, self._exact[spelling], spelling
-            elif spelling not in self.ordinary or not (spelling in lower or len(spelling) > LOOSE_INSIDE):
+            if spelling not in self.ordinary or not (spelling in lower or len(spelling) > LOOSE_INSIDE):
                 odd.append(spelling)
                 if spelling in whole:
                     yield EDITED, whole[spelling], spelling
@@ -183,12 +191,14 @@ class WatchList:
                     yield from self._far(spelling)
                 if (backwards := spelling[::-1]) in whole:
                     if backwards in self._exact:
-                        yield REVERSED, whole[backwards], spelling
+                        yield REVERSED, self._exact[backwards], spelling
                     elif len(backwards) >= LOOSE_INSIDE:
                         yield REVERSED | EDITED, whole[backwards], spelling
         yield from self._within(" ".join(odd))
 
-    def _spelt(self, every: list[str], shown: list[str]) -> str:
+    def _spelt(self, written: str, every: list[str], shown: list[str]) -> str:
+        if any(len(word) > SHORTEST and word in self.ordinary for word in shown) and "%" not in written:
+            return ""
         if not (found := self.ordinary.intersection(every).difference(shown)) and len(shown) == 1:
             found = self.ordinary.intersection(
                 [word[::-1] for word in shown if word not in lexicon.english()]
@@ -205,22 +215,23 @@ class WatchList:
         There is nothing where `cleaned` already shows as much.
         """
         shown, every = PIECE.findall(cleaned.lower()), spellings(written)
+        mention = "@" in written[:2] and bool(NAMED.fullmatch(written))
         if not (found := list(self._found(written, every))):
-            return "" if "@" in written[:2] else self._spelt(every, shown)
+            return "" if mention else self._spelt(written, every, shown)
         guessed = bool(shown) and self.ordinary.issuperset(shown) and min(map(len, shown)) >= SHORTEST
         outranked = guessed and self._commonest.issuperset(shown)
         best: dict[int, int] = {}
         for doubt, rank, spelling in found:
             rivalled = guessed or lexicon.english().get(spelling, 0) >= lexicon.TARGET
             if doubt:
-                doubt |= RIVALLED * rivalled | OUTRANKED * outranked | MENTION * ("@" in written[:2])
+                doubt |= RIVALLED * rivalled | OUTRANKED * outranked | MENTION * mention
             best[rank] = min(doubt, best.get(rank, doubt), key=int.bit_count)
         plain = {self._exact[word]: 0 for word in shown if word in self._exact}
         # A word that is plain to see explains the letters, so only a longer one can add anything.
         longest = max((len(self.words[rank]) for rank in plain), default=0)
         best = {rank: own for rank, own in best.items() if not own or len(self.words[rank]) > longest}
         if best.keys() <= plain.keys():
-            return "" if plain else self._spelt(every, shown)
+            return "" if plain else self._spelt(written, every, shown)
         best |= plain
         ranked = sorted(best, key=lambda rank: rank.bit_length() + 2 * best[rank].bit_count())
         return [Match(self.words[rank], best[rank]) for rank in ranked[: MOST_READINGS + len(plain)]]
@@ -244,4 +255,4 @@ class WatchList:
                 )
                 if len(run) >= SHORTEST and (words <= 2 if exact else hidden):
                     doubt = JOINED | EDITED * (not exact) | RIVALLED * (words > exact)
-                    yield start, end, Match(self.words[ranks[run]], doubt)
+                    yield start, end, Match(self.words[self._exact.get(run, ranks[run])], doubt)
