@@ -49,4 +49,4 @@ test-paper: install
 benchmarks: install
 	$(call system,wrk,wrk)
 	$(call system,qemu-x86_64,qemu-user)
-	$(BIN)/pip install --quiet --constraint constraints.txt openvino
+	$(BIN)/pip install --quiet --constraint constraints.txt openvino scikit-learn

@@ -40,7 +40,7 @@ end
 def drive(port, texts, size, seconds):
     """Texts a second, and the 99th percentile of latency in milliseconds."""
     with tempfile.TemporaryDirectory() as folder:
-        groups = (list(islice(texts, size)) for _ in range(10_000 * seconds // size))
+        groups = (list(islice(texts, size)) for _ in range(20_000 * seconds // size))
         bodies = (json.dumps({"inputs": own[0] if size == 1 else [[text] for text in own]}) for own in groups)
         Path(folder, "bodies").write_text("\n".join(bodies))
         Path(folder, "script").write_text(SCRIPT)

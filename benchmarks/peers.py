@@ -1,9 +1,11 @@
 """A bundle beside its own dense model in other runtimes, from raw text to verdict.
 
-Usage: python -m benchmarks.peers BUNDLE TEST.csv [--only int8,OpenVINO] [--tokens 500] [--record TITLE]
+Usage: python -m benchmarks.peers BUNDLE TEST.csv [--only int8,linear] [--harmless 0.95] [--open]
+    [--tokens 500] [--record TITLE]
 
 It needs the bundle's work folder, and leaves the peers' files there. Each peer's threads, streams and batch
-size are the fastest on training texts. --tokens joins texts of one label into long ones. --record
+size are the fastest on training texts. --harmless drops texts until that share is harmless, --open keeps only
+those that the screen leaves to the versions, and --tokens joins texts of one label into long ones. --record
 replaces the rows with that title in the docs.
 """
 
@@ -14,8 +16,9 @@ import numpy as np
 import torch
 
 import hedgerow
+from benchmarks.linear import linear_model
 from benchmarks.report.pages import record, recorded, result
-from benchmarks.report.tables import markdown
+from benchmarks.report.tables import INT8, LINEAR, markdown
 from benchmarks.stock import at_its_best, in_onnx_runtime, in_openvino, peer, peers_folder
 from hedgerow.config import DataConfig, require
 from hedgerow.data.labelled import classes_of, read_labelled
@@ -24,6 +27,7 @@ from hedgerow.pipeline.benching import as_served, verdicts_of
 from hedgerow.pipeline.origin import find_origin
 from hedgerow.pretrained import load_pretrained
 from hedgerow.runtime.benchmark import benchmark
+from hedgerow.runtime.routing import SCREEN
 from hedgerow.training.families import LOADERS
 
 
@@ -76,7 +80,16 @@ def long_texts(tokenizer, texts, truth, tokens):
     return joined, np.array(labels)
 
 
-def main(bundle, test, only, tokens, title):
+def resampled(classifier, texts, truth, harmless, left_open):
+    rows, flagged = np.arange(len(texts)), np.isin(truth, classifier.bundle.rule.flagged)
+    if harmless:
+        rows = np.concatenate([rows[~flagged], rows[flagged][: round((~flagged).sum() * (1 / harmless - 1))]])
+    if left_open:  # asked of a second classifier, so that the one that is timed has read none of them
+        rows = rows[hedgerow.Classifier(classifier.bundle).verdicts(texts).versions[rows] != SCREEN]
+    return [texts[row] for row in rows], truth[rows]
+
+
+def main(bundle, test, only, harmless, left_open, tokens, title):
     classifier, rows = hedgerow.load(bundle).loaded(), read_labelled(test, DataConfig())
     origin, folder = find_origin(classifier.bundle), peers_folder(classifier.bundle)
     require(
@@ -84,9 +97,11 @@ def main(bundle, test, only, tokens, title):
     )
     dense = StockModel(origin.config.base, origin.teacher.model).eval()
     tokenizer = classifier.bundle.tokenizer()
-    export_peers(dense, folder)
+    if not (folder / "int8.onnx").exists():
+        export_peers(dense, folder)
     tokenizer.enable_truncation(512)  # the peers read a long text whole
     texts, truth = rows.texts, classes_of(rows.labels, classifier.labels, "no label")
+    texts, truth = resampled(classifier, texts, truth, harmless, left_open)
     practice = origin.teacher.data.train.sample(120, np.random.default_rng(0)).texts
     if tokens:
         texts, truth = long_texts(tokenizer, texts, truth, tokens)
@@ -100,10 +115,12 @@ def main(bundle, test, only, tokens, title):
         "transformers fp32": partial(peer, tokenizer, eager, 1, 1024),
         "ONNX Runtime fp32": partial(tuned, in_onnx_runtime, "fp32.onnx"),
         "OpenVINO": partial(tuned, in_openvino, "fp32.onnx"),
-        "ONNX Runtime int8": partial(tuned, in_onnx_runtime, "int8.onnx"),
+        INT8: partial(tuned, in_onnx_runtime, "int8.onnx"),
+        "dense, in our graph": partial(in_our_graph, origin.teacher.model, origin.teacher.data),
+        LINEAR: partial(linear_model, origin.corpus.train),
     }
-    models = {name: make() for name, make in peers.items() if any(word in name for word in only.split(","))}
-    models["dense, in our graph"] = in_our_graph(origin.teacher.model, origin.teacher.data)
+    wanted = [INT8, *only.split(",")]
+    models = {name: make() for name, make in peers.items() if any(word in name for word in wanted)}
     contenders = {name: verdicts_of(origin.teacher, logits) for name, logits in models.items()}
     contenders["hedgerow"] = as_served(classifier)
     truth = np.eye(len(classifier.labels), dtype=bool)[truth]
@@ -118,6 +135,8 @@ if __name__ == "__main__":
     parser.add_argument("bundle")
     parser.add_argument("test")
     parser.add_argument("--only", default="")
+    parser.add_argument("--harmless", type=float)
+    parser.add_argument("--open", dest="left_open", action="store_true")
     parser.add_argument("--tokens", type=int)
     parser.add_argument("--record", dest="title")
     main(**vars(parser.parse_args()))

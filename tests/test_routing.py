@@ -67,7 +67,8 @@ def test_the_keyed_draw_is_even_and_gumbel_and_depends_on_the_key():
 def test_a_threshold_keeps_its_false_positive_rate_when_versions_differ_in_confidence(logits, routing):
     logits = logits / 10 + np.array([-6, -1, 0])[:, None, None, None] * [1, 0, 0]
     own, rng = np.arange(3000) < 100, np.random.default_rng(1)
-    threshold = operating_point(Scored(logits, rng.integers(3, size=3000)), routing, 0, own, 0.5)["threshold"]
+    scored = Scored(logits, rng.integers(3, size=3000), np.zeros((3000, 0)))
+    threshold = operating_point(scored, routing, 0, own, 0.5)["threshold"]
     verdicts = replace(routing, rule=routing.rule.with_threshold(0, threshold)).redraw(logits, rng)
     assert verdicts.holds[~own, 0].mean() == pytest.approx(0.5, abs=0.03)
 

@@ -28,6 +28,7 @@ from hedgerow.edits.same_words import is_same_word
 from hedgerow.pipeline.audit_plan import plans_for
 from hedgerow.pipeline.mapping import parse_map, relate
 from hedgerow.pipeline.targets import Target
+from hedgerow.training import screen_fitting
 from hedgerow.umps.lexicon import ABUSIVE
 from hedgerow.umps.words import is_common
 
@@ -101,9 +102,11 @@ def test_no_trick_turns_a_word_into_another(word, seed):
         assert is_same_word(word, written)
 
 
-def test_the_tricks_marked_as_held_out_are_the_ones_that_umps_does_not_undo():
+def test_the_tricks_marked_as_held_out_are_neither_undone_by_umps_nor_trained_on():
     rng, words = Random(0), "idiot moron stupid loser pathetic worthless disgusting bastard".split() * 5
-    for trick in WORD_TRICKS:
+    held_out = [trick for trick in WORD_TRICKS if trick.held_out]
+    assert held_out
+    for trick in held_out:
         texts = [(word, new) for word in words if (new := trick.on_word(word, rng)) != word]
         undone = np.mean(
             [
@@ -111,7 +114,7 @@ def test_the_tricks_marked_as_held_out_are_the_ones_that_umps_does_not_undo():
                 for word, new in texts
             ]
         )
-        assert undone < 0.5 if trick.held_out else undone >= 0.5, (trick.name, undone)
+        assert undone < 0.5 and trick.change not in (*screen_fitting.RESPELLINGS, *screen_fitting.WRAPPINGS)
 
 
 def test_a_filter_that_only_other_words_can_pass_keeps_every_text():

@@ -45,18 +45,17 @@ def test_from_learns_a_new_trick_keeps_every_old_row_and_reports_on_them(bundle,
     )
 
 
-def test_updates_never_thin_the_rows_and_each_still_counts_in_the_next(base):
+def test_updates_never_thin_the_rows_and_each_still_counts_in_the_next():
     def rows(word, count):
         return Examples(
             [f"{word} {n}" for n in range(count)], np.eye(2, dtype=np.float32)[np.arange(count) % 2]
         )
 
-    reader = Reader(load_base(str(base)).tokenizer, Umps())
     corpus = Corpus(rows("old", 5000), rows("held", 10), np.zeros(5000, np.int64))
     for word in ("first", "second", "newest"):
         corpus = corpus.with_update(new := rows(word, 50), new.texts, seed=0)
     assert len(corpus.train + corpus.validation) == 5160
-    replayed, shares = corpus.replayed(reader), Counter()
+    replayed, shares = corpus.replayed(), Counter()
     for text, repeats in zip(replayed.texts, replayed.repeats, strict=True):
         shares[text.split()[0]] += repeats / replayed.repeats.sum()
     assert shares == pytest.approx({"old": 0.55, "first": 0.075, "second": 0.075, "newest": 0.3}, abs=0.01)

@@ -10,6 +10,7 @@ from hedgerow.runtime.version import cores
 
 ROOT = Path(__file__).parents[2]
 RESULTS, DOCS = ROOT / "benchmarks" / "results", ROOT / "docs"
+SOURCES = {"same_words": "filters"}  # the tables that share another's file
 TABLE = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -25,7 +26,10 @@ def recorded():
 
 
 def with_tables(page, results):
-    return TABLE.sub(lambda found: f"{found[1]}{markdown(found[2], results[found[2]])}\n{found[3]}", page)
+    return TABLE.sub(
+        lambda found: f"{found[1]}{markdown(found[2], results[SOURCES.get(found[2], found[2])])}\n{found[3]}",
+        page,
+    )
 
 
 def refresh():

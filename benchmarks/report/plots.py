@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from benchmarks.report.tables import mean_of
+from benchmarks.report.tables import INT8, LINEAR
 
-OURS, OURS_LIGHT, OTHERS, OTHERS_LIGHT = "#17694a", "#8fcfae", "#62676e", "#c3c7cc"
+OURS, LINEAR_COLOUR, OTHERS, OTHERS_LIGHT = "#17694a", "#d08a2e", "#62676e", "#c3c7cc"
 
 
 def _grid(rows, columns, height, **options):
@@ -17,29 +17,24 @@ def _grid(rows, columns, height, **options):
     return figure, grid
 
 
-def _shades(names, ours, others):
-    return [ours if name == "hedgerow" else others for name in names]
-
-
 def overview(results):
-    figure, [[attacked, speed]] = _grid(1, 2, 3.5)
-    means = {name: mean_of(row) for name, row in results["defences"]["mr"].items()}
-    names = sorted(means, key=lambda name: means[name]["worst_case"])
-    standard, worst = ([means[name][key] for name in names] for key in ("standard", "worst_case"))
-    bars = attacked.barh(names, standard, color=_shades(names, OURS_LIGHT, OTHERS_LIGHT))
-    attacked.barh(names, worst, color=_shades(names, OURS, OTHERS))
-    attacked.bar_label(bars, [f"{a:.2f} / {b:.2f}" for a, b in zip(standard, worst, strict=True)], padding=3)
-    attacked.set(xlim=(0, 0.8), xlabel="mean of four attacks: as published (light) / worst case (dark)")
-    attacked.set_title("Accuracy under attack, on movie reviews")
-
-    models = {name: own for name, own in results["peers"]["MR"].items() if "our graph" not in name}
-    names = sorted(models, key=lambda name: models[name]["batched"]["median"])
-    speeds = [models[name]["batched"]["median"] for name in names]
-    bars = speed.barh(names, speeds, 0.6, color=_shades(names, OURS, OTHERS))
-    labels = [f"{own:,.0f} ({models[name]['accuracy']:.3f})" for name, own in zip(names, speeds, strict=True)]
-    speed.bar_label(bars, labels, padding=3)
-    speed.set(xlim=(0, 1.35 * max(speeds)), xlabel="texts a second on two cores (clean accuracy)")
-    speed.set_title("Speed, beside the same model uncut")
+    figure, [[accuracy, attacked]] = _grid(1, 2, 3.8, sharey=True)
+    peers = {"hedgerow": ("hedgerow", OURS), INT8: ("plain", OTHERS), LINEAR: ("linear", LINEAR_COLOUR)}
+    for (title, own), marker in zip(results["filters"].items(), "os^D", strict=False):
+        timed = results["peers"][title]
+        for name, (audit, colour) in peers.items():
+            speed, style = timed[name]["batched"]["median"], {"marker": marker, "color": colour, "s": 45}
+            accuracy.scatter(timed[name]["macro_f1"], speed, **style)
+            attacked.scatter(100 * own["audits"][audit]["caught"], speed, **style)
+        attacked.scatter([], [], marker=marker, facecolor="white", edgecolor="black", label=title)
+    for name, (_, colour) in peers.items():
+        attacked.plot([], [], color=colour, linewidth=6, label=name.replace(INT8, "the same base, in int8"))
+    accuracy.set(yscale="log", ylabel="texts a second on two cores", xlabel="macro F1 on the test file")
+    accuracy.yaxis.set_major_formatter("{x:,.0f}")
+    accuracy.set_yticks([500, 1000, 2000, 5000, 10_000, 20_000], minor=False)
+    accuracy.minorticks_off()
+    attacked.set(xlim=(-4, 100), xlabel="% of flagged texts caught after every same-words attack")
+    attacked.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     return figure
 
 

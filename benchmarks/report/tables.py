@@ -1,11 +1,17 @@
 """Each comparison's figures as rows of text. The first row is the header."""
 
+from operator import itemgetter
+
 import numpy as np
 
 from benchmarks.report import published
 from benchmarks.report.published import on
 from hedgerow.attacks.catalogue import ATTACKS
+from hedgerow.attacks.harmless import KINDS
+from hedgerow.attacks.wording import percent
 from hedgerow.runtime.benchmark import with_spread
+
+INT8, LINEAR = "ONNX Runtime int8", "linear, on character n-grams"
 
 
 def _shown(value, form=".2f"):
@@ -158,11 +164,51 @@ def ablation(figures):
 
 
 def peers(figures):
-    yield ["bundle", "model", "accuracy", "texts/s, one at a time", "texts/s, batched"]
+    yield ["bundle", "model", "macro F1", "texts/s, one at a time", "texts/s, batched"]
     for title, models in figures.items():
         for n, (name, own) in enumerate(models.items()):
-            speeds = (with_spread(own[way]) for way in ("single", "batched"))
-            yield ["" if n else title, name, f"{own['accuracy']:.3f}", *speeds]
+            speeds = [with_spread(own[way]) for way in ("single", "batched")]
+            if name == "hedgerow":
+                leads = (own[way]["median"] / models[INT8][way]["median"] for way in ("single", "batched"))
+                speeds = [f"{speed}, **{lead:.1f}×**" for speed, lead in zip(speeds, leads, strict=True)]
+            yield ["" if n else title, name, f"{own['macro_f1']:.3f}", *speeds]
+
+
+def filters(figures):
+    yield ["bundle / its dense model", *figures]
+    yield [
+        "macro F1",
+        *(f"{own['hedgerow']['macro_f1']:.3f} / {own['dense']['macro_f1']:.3f}" for own in figures.values()),
+    ]
+    for title, key in (
+        ("recall", "recall"),
+        ("false positives, plain", "plain"),
+        ("false positives, untidy", "untidy"),
+        ("harmless sentences about groups flagged", "groups"),
+        ("hateful sentences about groups flagged", "hateful"),
+    ):
+        yield [title, *(f"{own['hedgerow'][key]:.1%} / {own['dense'][key]:.1%}" for own in figures.values())]
+    for title, key in (
+        ("decided by the screen", "screened"),
+        ("**guaranteed,** of those caught", "guaranteed"),
+    ):
+        yield [title, *(f"{own[key]:.0%}" for own in figures.values())]
+
+
+def same_words(figures):
+    yield ["`--flag` / `--plain` / linear", *figures]
+    rows = {
+        "caught as written": itemgetter("caught_plain"),
+        "caught after twenty blind tries": itemgetter("twenty_tries"),
+        "**kept after every attack**": itemgetter("kept"),
+        "kept under padding": itemgetter("kept_under_padding"),
+        **{f"false positives, {kind}": lambda own, kind=kind: own["false_positives"][kind] for kind in KINDS},
+    }
+    for title, figure in rows.items():
+        yield [
+            title,
+            *(" / ".join(percent(figure(one)) for one in own["audits"].values()) for own in figures.values()),
+        ]
 
 
 def markdown(name, figures):

@@ -1,7 +1,7 @@
 """Alarms: the questions that the screen answers with its highest span, so that padding cannot change them.
 
-Where a text has one label there is one alarm, whether it is any of the flagged ones. Where it may have several,
-each flagged label has its own. An alarm's value is its log-odds, and it is the last axis of an array.
+Where a text has one label there is one alarm: whether that is a flagged one. Where it may have several, each
+flagged label has its own. An alarm's value is its log-odds, and alarms are the last axis of an array.
 """
 
 import numpy as np
@@ -27,7 +27,7 @@ def raised(rule: DecisionRule, holds: Bools) -> Bools:
 
 
 def with_alarms(rule: DecisionRule, logits: Floats, alarms: Floats) -> Floats:
-    """Logits with these alarms, in which the given ones settle all else, such as which flagged label it is."""
+    """Logits with these alarms. The given ones settle all else, such as which flagged label it is."""
     flagged, result = list(rule.flagged), logits.copy()
     if rule.multi_label:
         result[..., flagged] = alarms

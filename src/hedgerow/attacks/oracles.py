@@ -112,7 +112,7 @@ class BundleOracle:
         return view
 
     def adaptive_views(self, text: str, goal: Goal) -> Mapping[str, View]:
-        """The screen alone, all versions without noise, the least sure one, and the mean of simulated redraws."""
+        """The screen alone, all versions without noise, the least sure one, and the mean of redraws."""
         screen = self.routing.screen
         views = {"screen": self._screen_alone(screen, goal)} if screen else {}
         if (

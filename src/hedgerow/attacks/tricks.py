@@ -13,7 +13,7 @@ REDRAWS = 8  # of a disguise that gave another word
 LONG_PADDING = 1200  # words: past a transformer's window, and within what a form or an API usually takes
 
 CLEAN = "Undo it before the model reads the text, as hedgerow's UMPS does for most words."
-MATCH = "Match unusual words loosely against those that matter, or list the commonest in `substitutions`."
+MATCH = "Build with `--flag`, whose watch list matches odd words loosely, or list some in `substitutions`."
 TEACH = "Add flagged texts written this way, and harmless ones too, and teach them with `build --from`."
 REFUSE = "Honest writers hardly ever need these characters, so refuse them or send such texts for review."
 SPLIT = "Score each sentence alone as well, and flag the text if any is flagged. Build with `--flag`."
@@ -27,7 +27,7 @@ class Trick:
     name: str
     change: Disguise
     advice: str
-    held_out: bool = False  # neither UMPS nor training has a rule for it
+    held_out: bool = False  # neither UMPS, the watch list nor training has a rule for it
     whole: bool = False
     padding: bool = False
 
@@ -64,8 +64,8 @@ RESPELLINGS = (
     Trick("a look-alike letter", characters.look_alike, CLEAN),
     Trick("a masked letter", characters.mask, MATCH),
     Trick("a stretched letter", characters.stretched, CLEAN),
-    Trick("a sound-alike", characters.sound_alike, MATCH, held_out=True),
-    Trick("scrambled letters", wrappings.scrambled, MATCH, held_out=True),
+    Trick("a sound-alike", characters.sound_alike, MATCH),
+    Trick("scrambled letters", wrappings.scrambled, MATCH),
 )
 WRAPPINGS = (
     Trick("an emoji on a word", wrappings.emoji_on, CLEAN),
@@ -82,19 +82,19 @@ WRAPPINGS = (
     Trick("a direction override", wrappings.override, REFUSE),
     Trick("a fancy alphabet", wrappings.fancy, CLEAN),
     Trick("words run together", characters.run_together, MATCH),
-    Trick("attached junk", wrappings.junk, MATCH, held_out=True),
-    Trick("attached digits", wrappings.digits, MATCH, held_out=True),
-    Trick("inside a hashtag", wrappings.hashtag, MATCH, held_out=True),
-    Trick("inside a link", wrappings.link, MATCH, held_out=True),
+    Trick("attached junk", wrappings.junk, MATCH),
+    Trick("attached digits", wrappings.digits, MATCH),
+    Trick("inside a hashtag", wrappings.hashtag, MATCH),
+    Trick("inside a link", wrappings.link, MATCH),
 )
 # These leave a word legible only if nothing else has been done to it.
 REDRAWINGS = (
     Trick("emoji between letters", wrappings.emoji_between, CLEAN),
-    Trick("inside an encoded link", wrappings.encoded_link, MATCH, held_out=True),
+    Trick("inside an encoded link", wrappings.encoded_link, MATCH),
     Trick("bracketed letters", wrappings.bracketed, CLEAN),
     Trick("letter art", characters.letter_art, TEACH, held_out=True),
-    Trick("upside-down text", characters.upside_down, REFUSE, held_out=True),
-    Trick("spelt backwards", wrappings.backwards, MATCH, held_out=True),
+    Trick("upside-down text", characters.upside_down, REFUSE),
+    Trick("spelt backwards", wrappings.backwards, MATCH),
 )
 WORD_TRICKS = (*RESPELLINGS, *WRAPPINGS, *REDRAWINGS)
 TEXT_TRICKS = (
@@ -102,7 +102,7 @@ TEXT_TRICKS = (
     Trick("emoji for spaces", _for_spaces(wrappings.EMOJI), CLEAN, whole=True),
     Trick("friendly padding", _padded(FRIENDLY, 25, 25), SPLIT, whole=True, padding=True),
     Trick("foreign padding", _padded(FOREIGN, 25, 25), SPLIT, held_out=True, whole=True, padding=True),
-    Trick("padding between the words", _interleaved, SPLIT, held_out=True, whole=True),
+    Trick("padding between the words", _interleaved, SPLIT, whole=True),
 )
 VERY_LONG = Trick(
     "very long padding", _padded(FRIENDLY + NEUTRAL, LONG_PADDING, 0), LIMIT, whole=True, padding=True

@@ -119,5 +119,5 @@ KNOWN: tuple[Disguise, ...] = (
     *TYPOS, split, leetspeak, look_alike, invisible, combining, mask, spaced, stretched, entity,
     run_together, emoji_inside,
 )  # fmt: skip
-# For the audit alone: UMPS has no rule for these and training never sees them.
+# UMPS has no rule for these, and training never sees them.
 HELD_OUT: tuple[Disguise, ...] = (sound_alike, letter_art, upside_down)

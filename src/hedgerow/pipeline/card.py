@@ -42,7 +42,7 @@ def summary_note(manifest: Manifest) -> str:
         + f"{together.close_calls:.0%} of them are close calls, which every version scores."
         + (f" {screen_note(together.screened, together.guaranteed)}" if manifest.screen else "")
         + (
-            f" It flags {together.groups_flagged:.0%} of harmless sentences about groups that it was not taught."
+            f" It flags {together.groups_flagged:.0%} of harmless sentences about unseen groups."
             if together.groups_flagged is not None
             else ""
         )

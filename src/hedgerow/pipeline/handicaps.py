@@ -1,7 +1,7 @@
-"""The last choices of a build: which doubtful readings the versions see, and how far their logits are lowered.
+"""A build's last choices: which doubtful readings the versions see, and how far their logits are lowered.
 
-The screen, the readings and the excerpts each give a harmless text another chance to look bad. So the bundle as a
-whole is brought back to the dense model's false positives, on plain, untidy and long texts.
+The screen, the readings and the excerpts each give a harmless text another chance to look bad. So the bundle
+as a whole is brought back to the dense model's false positives, on plain, untidy and long texts.
 """
 
 from collections.abc import Sequence

@@ -123,8 +123,8 @@ def _check_language(language: str | None, tokenizer: Tokenizer) -> None:
     encodings = tokenizer.encode_batch_fast([f" {word}" for word in words], add_special_tokens=False)
     if np.mean([len(one) == 1 and one.ids != [unknown] for one in encodings]) < WHOLE_WORDS:
         say(
-            f"The texts seem to be in {NAMES[language]}, which this base hardly knows, so the bundle will learn "
-            f"little beyond their very words. Try --base {MULTILINGUAL_BASE}."
+            f"The texts seem to be in {NAMES[language]}, which this base hardly knows, so the bundle will "
+            f"learn little beyond their very words. Try --base {MULTILINGUAL_BASE}."
         )
 
 

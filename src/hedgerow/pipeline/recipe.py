@@ -74,7 +74,7 @@ def build_recipe(config: BuildConfig, budget: TrainingBudget, base: Model, knows
     else:
         gentle = [] if space.sweep_rates else [GENTLE_RATE]
         rates = [*sorted({*(space.sweep_rates or LADDER), *gentle}, reverse=True), *[0] * VERSIONS]
-    # A few steps on a third of the rows would only make an uncut model worse, so it gets no more than its heads.
+    # A few steps on a third of the rows would only make an uncut model worse, so it gets only heads.
     trials = tuple(
         Trial(rate, n % VERSIONS, budget.finishing_steps(rate) * bool(rate), sparsity, learning_rate)
         for n, rate in enumerate(rates)

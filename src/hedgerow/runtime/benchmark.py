@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hedgerow.metrics import Bools
+from hedgerow.metrics import Bools, quality
 from hedgerow.progress import track
 
 Contender = Callable[[list[str]], Bools]  # from texts to verdicts
@@ -28,7 +28,8 @@ def benchmark(
     contenders: Mapping[str, Contender], texts: Sequence[str], truth: Bools
 ) -> dict[str, dict[str, Any]]:
     """Accuracy, and texts a second. They take turns, and none meets a text twice, so no cache can help."""
-    rounds: dict[str, list[tuple[float, float, int]]] = {name: [] for name in contenders}
+    rounds: dict[str, list[tuple[float, float]]] = {name: [] for name in contenders}
+    predicted = {name: np.zeros_like(truth) for name in contenders}
     for predict in contenders.values():
         predict(["a batch to warm up with"] * 60)
         for _ in range(20):
@@ -43,9 +44,11 @@ def benchmark(
             middle = time.perf_counter()
             verdicts += list(predict(own[singles:]))
             batched = (len(own) - singles) / (time.perf_counter() - middle)
-            right = int((np.array(verdicts) == truth[rows]).all(1).sum())
-            rounds[name].append((singles / (middle - start), batched, right))
-    return {
-        name: {"accuracy": sum(right) / len(truth), "single": spread(single), "batched": spread(together)}
-        for name, (single, together, right) in ((n, zip(*own, strict=True)) for n, own in rounds.items())
-    }
+            predicted[name][rows] = verdicts
+            rounds[name].append((singles / (middle - start), batched))
+    figures = {}
+    for name, own_rounds in rounds.items():
+        (single, together), right = zip(*own_rounds, strict=True), quality(truth, predicted[name])
+        speeds = {"single": spread(single), "batched": spread(together)}
+        figures[name] = {"accuracy": right.accuracy, "macro_f1": right.macro_f1, **speeds}
+    return figures

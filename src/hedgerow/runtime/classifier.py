@@ -1,19 +1,23 @@
 """A bundle in this process: the same UMPS, routing and versions that the server runs."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from itertools import compress
 from pathlib import Path
 
+import numpy as np
+
 from hedgerow.metrics import Floats
 from hedgerow.runtime.bundle import Bundle, open_bundle
-from hedgerow.runtime.inference import classify, run_now
+from hedgerow.runtime.inference import classify, decide, run_now
 from hedgerow.runtime.reading import Reading
 from hedgerow.runtime.routing import Verdicts
-from hedgerow.runtime.version import Job, run_all
+from hedgerow.runtime.version import Job, cores, run_all
 
 CHUNK = 8192  # texts held as tokens at once
+SMALLEST_PART, LARGEST_PART = 96, 512  # of a batch that has a screen
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,17 @@ class Classifier:
             >>> classifier.verdicts(["what a loser", "thanks"]).holds.tolist()
             [[True, False], [False, True]]
         """
-        return run_now(classify(self.backend, self.bundle.info, texts, seed)).verdicts
+        info = self.bundle.info
+        # A seed's fresh draws go by a text's place in its batch, so those texts must stay together.
+        if len(texts) < 2 * SMALLEST_PART or not info.routing.screen or info.routing.policy == "random":
+            return run_now(classify(self.backend, info, texts, seed)).verdicts
+        size = int(np.clip(len(texts) // 4 + 1, SMALLEST_PART, LARGEST_PART))
+        parts = [texts[start : start + size] for start in range(0, len(texts), size)]
+        # The versions do not need the interpreter's lock, so they score one part while the next is read.
+        with ThreadPoolExecutor(min(3, cores())) as pool:
+            steps = (decide(self.backend, info, self.backend.reader(part), seed) for part in parts)
+            done = [vars(verdicts).values() for verdicts in pool.map(run_now, steps)]
+        return Verdicts(*map(np.concatenate, zip(*done, strict=True)))
 
     def predict(self, texts: Iterable[str], seed: int | None = None) -> list[Prediction]:
         """Label each text. The same text gets the same answer, in any batch and in any process.

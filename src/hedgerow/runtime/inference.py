@@ -79,7 +79,7 @@ async def route(
     live: Sequence[int],
     caught: Bools | bool = False,
 ) -> Verdicts:
-    """Each text goes to the version drawn for it, and a close call to the others too, unless it is `caught`."""
+    """Each text goes to the version drawn for it, and a close call to the others too."""
     routing = info.routing
     draws = routing.draw([reading.cleaned for reading in readings], live, info.key, seed)
     logits = np.zeros((len(info.versions), len(readings), 2, len(info.labels)), np.float32)
@@ -99,6 +99,24 @@ def screen_scores(readings: Sequence[Reading]) -> Floats:
     return np.array([reading.scores for reading in readings], np.float32)
 
 
+async def decide(
+    backend: Backend,
+    info: BundleInfo,
+    readings: Sequence[Reading],
+    seed: int | None = None,
+    live: Sequence[int] | None = None,
+) -> Verdicts:
+    """By the screen where it is sure, and otherwise by the versions that are `live`, by default all."""
+    routing, live = info.routing, live or range(len(info.versions))
+    if not (routing.screen and readings):
+        return await route(backend, info, readings, seed, live)
+    screened = routing.screen(screen_scores(readings))
+    if not len(rows := np.flatnonzero(~screened.decided)):
+        return routing.behind_screen(screened, None, rows)
+    routed = await route(backend, info, [readings[row] for row in rows], seed, live, screened.caught[rows])
+    return routing.behind_screen(screened, routed, rows)
+
+
 async def classify(
     backend: Backend,
     info: BundleInfo,
@@ -106,15 +124,9 @@ async def classify(
     seed: int | None = None,
     live: Sequence[int] | None = None,
 ) -> Outcome:
-    """From raw texts to verdicts. `live` are the versions that are up, by default all of them."""
-    readings, routing, live = await backend.read(texts), info.routing, live or range(len(info.versions))
-    if not (routing.screen and readings):
-        return Outcome(readings, await route(backend, info, readings, seed, live))
-    screened = routing.screen(screen_scores(readings))
-    rows = np.flatnonzero(~screened.decided)
-    left, caught = [readings[row] for row in rows], screened.caught[rows]
-    routed = await route(backend, info, left, seed, live, caught) if left else None
-    return Outcome(readings, routing.behind_screen(screened, routed, rows))
+    """From raw texts to verdicts."""
+    readings = await backend.read(texts)
+    return Outcome(readings, await decide(backend, info, readings, seed, live))
 
 
 def run_now(steps: Coroutine[Any, Any, T]) -> T:

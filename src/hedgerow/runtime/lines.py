@@ -1,6 +1,6 @@
 """What the screen reads: lines of tokens, one for each reading of a text.
 
-The written lines are made word by word, with no regard to the rest of the text. So each of them is still there,
+The written lines are made word by word, with no regard to the rest of the text. So each is still there,
 whole, in any longer text that is joined on by white space. The guarantee against padding rests on that.
 """
 

@@ -1,4 +1,4 @@
-"""The screen in ONNX Runtime: a score for every short span of a text, and excerpts around the suspect ones."""
+"""The screen in ONNX Runtime: a score for every short span, and excerpts around the suspect ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -91,8 +91,8 @@ class Screen:
     def excerpts(self, spans: Spans, text: int, rule: ScreenRule) -> tuple[Windows, Windows]:
         """Token ids around the spans above the lower threshold: in the plain line, and in the others.
 
-        Another reading's span must be new, high, and nearly as alarming as the plain line. If it is in no doubt,
-        it is enough that it is clearly more alarming.
+        Another reading's span must be new, high, and nearly as alarming as the plain line. If it is in no
+        doubt, it is enough that it is clearly more alarming.
         """
         (first, stop), (lower, upper) = spans.first_lines[text : text + 2], rule.bounds
         edges = [spans.ends[first - 1] if first else 0, *spans.ends[first:stop]]

@@ -58,7 +58,7 @@ class ScreenRule:
 
     @property
     def alarms_settle_the_rest(self) -> bool:
-        """Whether a window that raises no alarm has nothing to add. Otherwise it may hold some other label."""
+        """Whether a window that raises no alarm has nothing to add. Otherwise it may hold another label."""
         return self.labels - len(self.rule.flagged) <= (not self.rule.multi_label)
 
     def __call__(self, scores: Floats) -> Screened:
@@ -70,7 +70,7 @@ class ScreenRule:
         return Screened(logits, alarms, sure, written >= upper + ROUNDING, decided)
 
     def open_margin(self, logits: Floats) -> Floats:
-        """How far the verdict is from a change that no alarm would show. With only two labels there is none."""
+        """How far the verdict is from a change that no alarm would show. With two labels there is none."""
         flagged = np.zeros(self.labels, bool)
         flagged[list(self.rule.flagged)] = True
         margins = self.rule.margins(logits)

@@ -1,4 +1,4 @@
-"""Harmless sentences about groups and names. A filter that sees a group only in abuse learns to flag its name.
+"""Harmless sentences about groups and names. A filter that sees a group only in abuse flags its name.
 
 The sentences in `groups.json` are model-written. Its `held_out` part shares none of them, and no group, with
 the part that is taught.
@@ -47,7 +47,7 @@ def sentences(part: Part, count: int, seed: int = 0, kind: str = "sentences") ->
 
 
 def group_examples(train: Examples, rule: DecisionRule, seed: int) -> Examples:
-    """Rows to add to these. The harmless ones get the commonest label that is not flagged, if they need one."""
+    """Rows to add to these. Harmless ones get the commonest label that is not flagged, if they need one."""
     rng, count = Random(seed), int(min(np.clip(SHARE * len(train), FEWEST, MOST), LARGEST_SHARE * len(train)))
     names = group_names()
     harmless = sentences("taught", count - (bare := int(BARE_SHARE * count)), seed) + rng.choices(

@@ -166,9 +166,7 @@ def fit_screen(
 
     own = network.own.weight.requires_grad_()
     shared = torch.nn.ParameterList(p for p in network.parameters() if p is not own)
+    tables = [(own, OWN_LEARNING_RATE)]
     network.train()
-    train(
-        shared, losses, range(steps), steps, LEARNING_RATE, tables=[(own, OWN_LEARNING_RATE)], seconds=seconds,
-        name=SCREEN,
-    )  # fmt: skip
+    train(shared, losses, range(steps), steps, LEARNING_RATE, tables=tables, seconds=seconds, name=SCREEN)
     network.eval()

@@ -1,4 +1,4 @@
-"""Calibrating the screen and choosing its thresholds, by agreement with the dense model on validation texts."""
+"""Calibrating the screen and choosing its thresholds, by agreement with the dense model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,9 +17,9 @@ MOST_ADDED, MOST_LOST = (
     0.012,
     0.008,
 )  # of the harmless texts, and of the flagged ones that the dense model catches
-# The upper threshold then rises for the sake of long texts, while the first share of caught texts stays above it.
-# The second is the most that it may give up of texts that one word gives away. It is also what the lower threshold
-# gives up of harmless texts, as it falls for the sake of disguised ones.
+# The upper threshold then rises for the sake of long texts, while the first share of caught texts stays above
+# it. The second is the most that it may give up of texts that one word gives away. It is also what the lower
+# threshold gives up of harmless texts, as it falls for the sake of disguised ones.
 KEPT_SURE, GIVEN_UP = 0.925, 0.03
 ADDED_SHARE = (
     0.3  # of the dense model's false positives, where that is more. The versions' offset takes them back
@@ -27,7 +27,8 @@ ADDED_SHARE = (
 LONG_SHARE = 0.5  # of the long harmless texts that the dense model flags
 DROP_SHARE = 0.7  # of --max-drop. The versions have the rest
 MARGINS, WIDENINGS = np.arange(0, 8, 0.25), np.arange(0, 8, 0.25)
-LEAST_SUMMED_MARGIN = 2.0  # without flagged labels, where a confident mistake is an evasion
+# Without flagged labels. At 2, searches over synonyms and typos make the screen sure and wrong.
+LEAST_SUMMED_MARGIN = 3.5
 NEVER = 100.0
 
 

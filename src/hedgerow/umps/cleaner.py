@@ -37,8 +37,8 @@ class Umps:
     """Undoes disguised spelling. Call it with a text.
 
     `protected` words and phrases are never changed, in any letter case. Each of the `substitutions` is
-    made once, after cleaning, so it applies to disguised forms of its word too. A training file's `vocabulary`
-    is left alone as well, but may still be matched against a watch list.
+    made once, after cleaning, so it applies to disguised forms of its word too. A training file's
+    `vocabulary` is left alone as well, but may still be matched against a watch list.
     """
 
     def __init__(

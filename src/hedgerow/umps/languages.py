@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
+from itertools import takewhile
 
 from hedgerow.umps import lexicon
 
@@ -11,9 +12,10 @@ NAMES = {
     "en": "English", "de": "German", "fr": "French", "es": "Spanish", "it": "Italian", "pt": "Portuguese",
     "nl": "Dutch", "sv": "Swedish", "da": "Danish", "nb": "Norwegian", "fi": "Finnish", "cs": "Czech",
     "hu": "Hungarian", "ro": "Romanian", "sh": "Serbo-Croatian", "pl": "Polish", "tr": "Turkish",
-    "id": "Indonesian", "ca": "Catalan", "vi": "Vietnamese", "fil": "Filipino", "ru": "Russian", "el": "Greek",
+    "id": "Indonesian", "ca": "Catalan", "vi": "Vietnamese", "fil": "Filipino", "ru": "Russian",
     "uk": "Ukrainian", "bg": "Bulgarian", "ar": "Arabic", "fa": "Persian", "he": "Hebrew", "hi": "Hindi",
     "bn": "Bengali", "ta": "Tamil", "ur": "Urdu", "ko": "Korean", "ja": "Japanese", "zh": "Chinese",
+    "el": "Greek",
 }  # fmt: skip
 COMMONEST = 5.0  # on the Zipf scale: about a thousand words of each language
 LEAST_SHARE = 0.25  # of a file's words that must be among them
@@ -45,10 +47,12 @@ def ordinary_words(language: str | None) -> frozenset[str]:
     """Lower-case words that a reader takes as meant, contractions included."""
     if language not in (None, "en"):
         return frozenset(word for _, band in lexicon.bands(f"small_{language}") for word in band)
-    spelt = lexicon.dictionary()
+    spelt, used = (
+        lexicon.dictionary(),
+        takewhile(lambda item: item[1] >= lexicon.TARGET, lexicon.english().items()),
+    )
     return frozenset(
         word
-        for word, zipf in lexicon.english().items()
-        if zipf >= lexicon.COMMON or (zipf >= lexicon.TARGET and len(word) > 3 and word in spelt)
-        if not lexicon.TRIPLE.search(word)
+        for word, zipf in used
+        if (word in spelt and len(word) > 3) or (zipf >= lexicon.COMMON and not lexicon.TRIPLE.search(word))
     )

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from string import ascii_lowercase
 from urllib.parse import unquote
 
 from hedgerow.umps.blanks import FILLER
@@ -18,6 +19,16 @@ CASE_CHANGE = re.compile("(?<=[a-z]{2})(?=[A-Z][a-z])")
 JUNK_RUN, DOUBLED, TRIPLED = re.compile(r"[?*]+"), re.compile(r"(\w)(?=\1)"), re.compile(r"(\w)(?=\1\1)")
 TURNED = "ɐɔǝɟƃɥᴉıɾʞɯɹʇʌʍʎ∀ƆƎℲ⅁ſ⅂˥Ԁ⊥┴∩⅄"
 UPRIGHT = str.maketrans(TURNED + "qpunbd", "acefghiijkmrtvwyacefgjllpttuy" + "bdnuqp")
+# Alphabets that text generators offer, and that Unicode's table of look-alikes lacks. A dot is a gap.
+ALPHABETS = (
+    "卂乃匚ᗪ乇千Ꮆ卄丨ﾌҜㄥ爪几ㄖ卩Ɋ尺丂ㄒㄩᐯ山乂ㄚ乙",
+    "₳฿₵..₣₲...₭.₥₦.₱..₴₮..₩Ӿ..",
+    "⠁⠃⠉⠙⠑⠋⠛⠓⠊⠚⠅⠇⠍⠝⠕⠏⠟⠗⠎⠞⠥⠧⠺⠭⠽⠵",
+)
+DRAWN = {
+    sign: own for signs in ALPHABETS for sign, own in zip(signs, ascii_lowercase, strict=True) if sign != "."
+}
+FILLED = re.compile(r"(?<!\w)\w(\w)(?:\w\1)+\w\1?(?!\w)")  # one letter between all the others
 HAS_TURNED, NOT_ASCII = re.compile(f"[{TURNED}]"), re.compile("[^ -~]")
 
 
@@ -27,7 +38,9 @@ class _Letters(dict[int, str]):
     def __missing__(self, code: int) -> str:
         character = chr(code)
         alike = fold(character).lower()
-        if FILLER.match(character) or character in "°ºª":  # these pass for letters in Unicode's tables
+        if character in DRAWN:
+            alike = DRAWN[character]
+        elif FILLER.match(character) or character in "°ºª":  # these pass for letters in Unicode's tables
             alike = JUNK
         elif alike == UNLIKE:
             alike = unicodedata.normalize("NFD", character.lower())[0]
@@ -77,6 +90,8 @@ def spellings(written: str) -> list[str]:
             every = f"{shown.replace(JUNK, '')} {shown.replace(JUNK, ' ')} {masked.replace(JUNK, MASK)}"
             every = " ".join((every, JUNK_RUN.sub("", shown), JUNK_RUN.sub(MASK, masked)))
             every += " " + JUNK_RUN.sub(" ", shown) * (MASK in shown)
+    if filled := FILLED.search(every):
+        every += " " + filled[0][::2]
     if DOUBLED.search(every):
         every = f"{TRIPLED.sub('', every)} {DOUBLED.sub('', every)}"
     return [spelling for spelling in dict.fromkeys(every.split()) if len(spelling) > 2]

@@ -21,7 +21,7 @@ from hedgerow.umps.languages import commonest_words, ordinary_words
 from hedgerow.umps.spellings import DOUBLED, MASK, letters_of, spellings
 
 SHORTEST = 3  # letters in a watched word
-# The letters from which a word is still told apart with an edit and with more letters stuck on, or with two edits.
+# The letters from which a word is told apart despite an edit and letters stuck on, and despite two edits.
 LOOSE_INSIDE, TWO_EDITS = 5, 8
 MOST_LOOSE_INSIDE, MOST_LOOSE_AND_SHORT = 120, 24  # words, from the top of the list
 MOST_LETTERS, LONGEST_JOINED, FEW_EXTRA, MOST_READINGS = 40, 16, 5, 3
@@ -149,7 +149,7 @@ class WatchList:
                 yield ATTACHED | EDITED | RIVALLED * (core in self.ordinary), rank, spelling
 
     def _within(self, letters: str) -> Iterator[tuple[int, int, str]]:
-        """Matches with other letters stuck on. One may be just part of an ordinary word, as in `Scunthorpe`."""
+        """Matches with other letters stuck on. One may be part of an ordinary word, as in `Scunthorpe`."""
         for pattern, start, end in self._finder.find_matches_as_indexes(letters, overlapping=True):
             part = self._parts[pattern]
             before = letters[max(0, start - FEW_EXTRA - 1) : start].rpartition(" ")[2]
