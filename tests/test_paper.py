@@ -28,7 +28,12 @@ def compare(tmp_path_factory, base, data, unseen, bundle):
 
 def test_the_docs_show_what_the_result_files_hold():
     results, pages = recorded(), [page.read_text("utf-8") for page in DOCS.glob("*.md")]
-    assert {name for page in pages for _, name, _ in TABLE.findall(page)} == {*COMPARISONS, "peers", "filters", "same_words"}
+    assert {name for page in pages for _, name, _ in TABLE.findall(page)} == {
+        *COMPARISONS,
+        "peers",
+        "filters",
+        "same_words",
+    }
     assert [with_tables(page, results) for page in pages] == pages
     assert all(plot(results).axes and (DOCS / "images" / f"{plot.__name__}.png").exists() for plot in PLOTS)
 

@@ -95,7 +95,7 @@ class Sweep:
         """The best trial of each partition becomes a version, whatever that costs in macro F1."""
         check = self.shared.check
         worst_first = sorted(
-            self._run(entries), key=lambda one: -check.cautious_drop(check.served(one.verdicts))
+            self._run(entries), key=lambda one: -check.cautious_drop(check.at_best(one.verdicts))
         )
         versions = {candidate.trial.part or 0: candidate for candidate in worst_first}
         require(

@@ -140,8 +140,8 @@ ATTACKS = {
             "Disguise",
             "evaders.disguise",
             False,
-            "A greedy search over 15 disguises that UMPS undoes, and three that neither it nor "
-            "training knows: sound-alikes, letter art and upside-down text.",
+            "A greedy search over 15 disguises that UMPS undoes, and three that it does "
+            "not: sound-alikes, letter art and upside-down text.",
         ),
         Attack(
             "Padding",

@@ -4,7 +4,7 @@ The screen, the readings and the excerpts each give a harmless text another chan
 as a whole is brought back to the dense model's false positives, on plain, untidy and long texts.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import compress
@@ -15,19 +15,21 @@ import numpy as np
 from hedgerow.attacks.fillers import filler
 from hedgerow.metrics import Bools, Floats
 from hedgerow.runtime.bundle import Bundle
-from hedgerow.runtime.inference import pool_readings, screen_scores
+from hedgerow.runtime.classifier import LocalBackend
+from hedgerow.runtime.inference import decide, run_now
 from hedgerow.runtime.reading import Reading
-from hedgerow.runtime.routing import HEADS
-from hedgerow.runtime.screening import Screened, ScreenRule, Thresholds
-from hedgerow.runtime.version import Job, run_all
+from hedgerow.runtime.routing import Verdicts
+from hedgerow.runtime.screening import Thresholds
+from hedgerow.runtime.version import Job
 from hedgerow.training.judging import QualityCheck
 
 DOUBTFUL, OFFSETS, GROWTHS = (
     (0.2, 0.28, 0.36, 0.44, 0.52, 0.7),
     np.arange(-0.5, 1.51, 0.125),
-    np.arange(0, 6.01, 0.125),
+    np.arange(0, 6.01, 0.25),
 )
 MOST_ADDED, MOST_ADDED_UNTIDY = 0.006, 0.011  # to the dense model's false positives
+CLOSE_OFFSETS, MORE_MARGIN = 5, (0, 0.25, 0.5, 0.75, 1, 1.5, 2)
 MOST_RECALL_LOST = 0.011
 LONG_SHARE, LONG_SLACK = 0.9, 0.03  # of the dense model's false positives on long texts, or above the fewest
 LEAST_KEPT, PADDED_TEXTS, PADDING_WORDS = 0.965, 48, 75  # of the caught texts, under padding on both sides
@@ -41,36 +43,38 @@ class Yardstick:
     flagged: float
 
 
-class _Trial:
-    """The versions' joint verdicts under any thresholds. Each window and excerpt is run once."""
+class _Trial(LocalBackend):
+    """The bundle's very verdicts under any thresholds. No version scores anything twice."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self.reader, self.rule, self.labels = bundle.reader(), bundle.rule, len(bundle.labels)
-        self.versions = list(map(bundle.version, range(len(bundle.info.versions))))
-        self.logits: dict[tuple[int, ...], Floats] = {}
-        self.read = cache(self._read)
+        super().__init__(bundle)
+        self.info, self.rule, self.readings = bundle.info, bundle.rule, cache(self._readings)
+        self.logits: dict[tuple[int, tuple[int, ...], bytes], Floats] = {}
 
-    def _read(self, texts: tuple[str, ...], thresholds: Thresholds) -> tuple[Screened, list[Reading], Floats]:
-        self.reader.rule = screen = ScreenRule(thresholds, self.rule, self.labels)
-        screened = screen(screen_scores(readings := self.reader(texts)))
-        left = [reading for reading in readings if reading.windows]
-        pieces = [tuple(ids) for one in left for ids in one.pieces]
-        if new := [ids for ids in dict.fromkeys(pieces) if ids not in self.logits]:
-            job = Job(list(map(list, new)), np.zeros((len(new), 1, HEADS), np.float32))
-            logits = np.mean(run_all([(version, job) for version in self.versions]), 0)
-            self.logits.update(zip(new, logits, strict=True))
-        return screened, left, np.array([self.logits[ids] for ids in pieces])
+    def _readings(self, texts: tuple[str, ...], thresholds: Thresholds) -> list[Reading]:
+        self.reader.rule = replace(self.info.routing, thresholds=thresholds).screen
+        return self.reader(texts)
 
-    def __call__(self, texts: Sequence[str], thresholds: Thresholds) -> tuple[Bools, Bools]:
-        """Whether each text is flagged, and whether the screen is sure of that."""
-        screened, left, pieces = self.read(tuple(texts), replace(thresholds, offset=0.0, growth=0.0))
-        logits = screened.logits.copy()
-        if left:
-            logits[~screened.decided] = pool_readings(self.rule, pieces, left, thresholds)[:, 0]
-        verdicts = self.rule.verdict(
-            ScreenRule(thresholds, self.rule, self.labels).overruled(screened, logits)
-        )
-        return self.rule.is_flagged(verdicts), np.asarray(screened.guaranteed.any(1))
+    async def score(self, jobs: Mapping[int, Job]) -> dict[int, Floats]:
+        keys = {
+            v: [(v, tuple(ids), own.tobytes()) for ids, own in zip(job.ids, job.noise, strict=True)]
+            for v, job in jobs.items()
+        }
+        new = {v: [row for row, key in enumerate(own) if key not in self.logits] for v, own in keys.items()}
+        asked = {
+            v: Job([jobs[v].ids[row] for row in rows], jobs[v].noise[rows]) for v, rows in new.items() if rows
+        }
+        for v, logits in (await super().score(asked)).items():
+            self.logits.update(zip((keys[v][row] for row in new[v]), logits, strict=True))
+        return {v: np.array([self.logits[key] for key in own]) for v, own in keys.items()}
+
+    def verdicts(self, texts: Sequence[str], thresholds: Thresholds) -> Verdicts:
+        readings = self.readings(tuple(texts), replace(thresholds, offset=0.0, growth=0.0))
+        info = replace(self.info, routing=replace(self.info.routing, thresholds=thresholds))
+        return run_now(decide(self, info, readings))
+
+    def flagged(self, texts: Sequence[str], thresholds: Thresholds) -> Bools:
+        return self.rule.is_flagged(self.verdicts(texts, thresholds).holds)
 
 
 def _for_short_texts(
@@ -81,14 +85,27 @@ def _for_short_texts(
     for doubtful in DOUBTFUL:
         for offset in OFFSETS.tolist():
             own = replace(start, doubtful=doubtful, offset=offset)
-            change = trial(texts, own)[0].astype(float) - dense
+            change = trial.flagged(texts, own).astype(float) - dense
             if offset > OFFSETS[0] and -change[true].sum() > MOST_RECALL_LOST * true.sum():
                 break
-            added = trial(untidy.texts, own)[0].mean() - untidy.flagged
+            added = trial.flagged(untidy.texts, own).mean() - untidy.flagged
             tried[own] = max(change[~true].mean() - MOST_ADDED, added - MOST_ADDED_UNTIDY)
-            if tried[own] <= 0:
-                return own
+        # A little more offset often wins back some macro F1.
+        if fitting := [own for own, excess in tried.items() if excess <= 0][:CLOSE_OFFSETS]:
+            return min(
+                fitting, key=lambda own: max(check.max_drop, check.drop(trial.verdicts(texts, own).holds))
+            )
     return next(own for own, excess in tried.items() if excess <= min(tried.values()) + MOST_ADDED)
+
+
+def _within_max_drop(
+    trial: _Trial, start: Thresholds, texts: Sequence[str], check: QualityCheck
+) -> Thresholds:
+    """The versions were chosen on whole texts and another draw, so the margin may need a little more."""
+    wider = (replace(start, margin=start.margin + more) for more in MORE_MARGIN)
+    return next(
+        (own for own in wider if check.drop(trial.verdicts(texts, own).holds) <= check.max_drop), start
+    )
 
 
 def with_handicaps(
@@ -96,11 +113,12 @@ def with_handicaps(
 ) -> Thresholds:
     """The bundle's thresholds, completed on these validation texts. Holding up to padding comes first."""
     assert bundle.info.routing.thresholds
+    trial, rng, chosen = _Trial(bundle), Random(0), bundle.info.routing.thresholds
     if not (untidy.texts and long.texts):
-        return bundle.info.routing.thresholds
-    trial, rng = _Trial(bundle), Random(0)
-    chosen = _for_short_texts(trial, bundle.info.routing.thresholds, texts, check, untidy)
-    (flagged, guaranteed), true = trial(texts, chosen), check.rule.is_flagged(check.truth)
+        return _within_max_drop(trial, chosen, texts, check)
+    chosen = _within_max_drop(trial, _for_short_texts(trial, chosen, texts, check, untidy), texts, check)
+    guaranteed = trial.verdicts(texts, chosen).guaranteed
+    flagged, true = trial.flagged(texts, chosen), check.rule.is_flagged(check.truth)
     exposed, harmless = (
         list(compress(texts, true & flagged & ~guaranteed)),
         list(compress(texts, ~true & ~flagged)),
@@ -112,9 +130,9 @@ def with_handicaps(
     mistakes = {}
     for growth in GROWTHS.tolist():
         own = replace(chosen, growth=growth)
-        lost = (~trial(padded, own)[0]).mean() * len(exposed) / (true & flagged).sum() if padded else 0
+        lost = (~trial.flagged(padded, own)).mean() * len(exposed) / (true & flagged).sum() if padded else 0
         if growth and 1 - lost < LEAST_KEPT:
             break
-        mistakes[own] = trial(long.texts, own)[0].mean()
+        mistakes[own] = trial.flagged(long.texts, own).mean()
     enough = max(LONG_SHARE * long.flagged, min(mistakes.values()) + LONG_SLACK)
     return next(own for own, share in mistakes.items() if share <= enough)

@@ -23,7 +23,6 @@ from hedgerow.pipeline.recipe import Recipe
 from hedgerow.pipeline.screening import TrainedScreen, Written, train_screen
 from hedgerow.pipeline.stages import Stages
 from hedgerow.progress import say
-from hedgerow.runtime.screening import ScreenRule
 from hedgerow.training.data import TrainingData
 from hedgerow.training.judging import FEWEST_JUDGED, QualityCheck
 from hedgerow.training.teacher import Teacher, train_teacher
@@ -126,9 +125,9 @@ def follow(
         key = fingerprint(key, plan, max_drop, written.train.texts, written.validation.texts)
         lessons = teacher, written, plan, max_drop, timetable.allowance()
         screen = stages.checkpointed(f"screen-{key}", TrainedScreen, train_screen, *lessons)
-        screened = ScreenRule(screen.thresholds, data.rule, len(data.labels))(screen.scores)
-        check, data = replace(check, screened=screened), screen.focused(data)
-        say(f"The screen decides {screened.decided.mean():.0%} of the validation texts.")
+        check, data = replace(check, thresholds=screen.thresholds, scores=screen.scores), screen.focused(data)
+        assert check.screened
+        say(f"The screen decides {check.screened.decided.mean():.0%} of the validation texts.")
 
     def begin_wave(trials: Sequence[Trial]) -> float:
         timetable.begin(estimate.trials(trials), [packaging])
@@ -147,4 +146,6 @@ def follow(
     stages.trainer.finish()
     choice = (sweep.fastest if recipe.choose else sweep.best_of_each)(entries)
     timetable.begin(packaging, [])
+    if screen and choice.thresholds:
+        screen = replace(screen, thresholds=choice.thresholds)
     return Trained(teacher, choice, sweep.candidates, screen)

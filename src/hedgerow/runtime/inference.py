@@ -113,7 +113,9 @@ async def decide(
     screened = routing.screen(screen_scores(readings))
     if not len(rows := np.flatnonzero(~screened.decided)):
         return routing.behind_screen(screened, None, rows)
-    routed = await route(backend, info, [readings[row] for row in rows], seed, live, screened.caught[rows])
+    routed = await route(
+        backend, info, [readings[row] for row in rows.tolist()], seed, live, screened.caught[rows]
+    )
     return routing.behind_screen(screened, routed, rows)
 
 

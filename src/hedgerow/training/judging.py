@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow.decision import HOLDS_FROM, Calibration, DecisionRule
 from hedgerow.metrics import Bools, Floats, Ints, expected_f1, quality
-from hedgerow.runtime.screening import Screened
+from hedgerow.runtime.screening import Screened, ScreenRule, Thresholds
 from hedgerow.runtime.tokens import Windows, tokenize
 from hedgerow.training.data import TrainingData
 from hedgerow.training.examples import infer
@@ -45,7 +45,16 @@ class QualityCheck:
     targets: Floats
     logits: Floats  # the dense model's
     max_drop: float
-    screened: Screened | None = None  # the validation texts, where a screen will stand before the versions
+    # Where a screen will stand before the versions: its thresholds so far, and its scores.
+    thresholds: Thresholds | None = None
+    scores: Floats | None = None
+
+    @cached_property
+    def screened(self) -> Screened | None:
+        """What the screen makes of the validation texts."""
+        if self.thresholds is None or self.scores is None:
+            return None
+        return ScreenRule(self.thresholds, self.rule, self.targets.shape[1])(self.scores)
 
     @cached_property
     def truth(self) -> Bools:
@@ -69,14 +78,18 @@ class QualityCheck:
         return support >= (min(FEWEST_JUDGED, support.max()) if self.rule.multi_label else 0)
 
     def verdicts(self, logits: Floats) -> Bools:
-        """Those of a model that is not calibrated yet, behind the screen."""
-        return self.served(self.rule.verdict(self.rule.calibration(logits, self.targets)(logits)))
+        """Those of a model that is not calibrated yet, at their best."""
+        return self.at_best(self.rule.verdict(self.rule.calibration(logits, self.targets)(logits)))
 
     def served(self, verdicts: Bools) -> Bools:
         """With the screen's own verdicts on the texts that it decides."""
         if self.screened is None:
             return verdicts
         return np.where(self.screened.decided[:, None], self.rule.verdict(self.screened.logits), verdicts)
+
+    def at_best(self, verdicts: Bools) -> Bools:
+        """Behind the screen or not, whichever loses less, since its thresholds can still give way."""
+        return min(verdicts, self.served(verdicts), key=self.cautious_drop)
 
     def macro_f1(self, verdicts: Bools) -> float:
         """Over the labels that count. Accuracy would not notice a rare class going missing."""

@@ -25,8 +25,9 @@ ADDED_SHARE = (
     0.3  # of the dense model's false positives, where that is more. The versions' offset takes them back
 )
 LONG_SHARE = 0.5  # of the long harmless texts that the dense model flags
-DROP_SHARE = 0.7  # of --max-drop. The versions have the rest
-MARGINS, WIDENINGS = np.arange(0, 8, 0.25), np.arange(0, 8, 0.25)
+DROP_SHARE = 0.7  # of --max-drop, in front of the dense model
+MARGINS, WIDENINGS = np.arange(0, 5, 0.25), np.arange(0, 8, 0.25)
+LOWER_FIRST = 1.5  # logits by which the lower threshold falls before the upper one rises
 # Without flagged labels. At 2, searches over synonyms and typos make the screen sure and wrong.
 LEAST_SUMMED_MARGIN = 3.5
 NEVER = 100.0
@@ -88,7 +89,7 @@ def choose_thresholds(
     check: QualityCheck, scores: Floats, apart: Floats, untidy: Harmless, long: Harmless, names: Floats
 ) -> Thresholds:
     """`scores` are the validation texts', `apart` their words' highest alarms alone, and `names` groups'."""
-    rule, count, labels = check.rule, alarm_count(check.rule), check.targets.shape[1]
+    rule, count = check.rule, alarm_count(check.rule)
     true, dense = (raised(rule, own) for own in (check.truth, check.dense))
     lower, upper = np.zeros(count), np.zeros(count)
     for alarm in range(count):
@@ -98,18 +99,32 @@ def choose_thresholds(
         least = max(LEAST_UPPER, names[:, alarm].max(initial=0) + 0.01)
         upper[alarm] = _upper(caught, apart[rows, alarm], [plain, untidy], long, alarm, least)
         lower[alarm] = _lower(caught, plain.alarms[:, alarm])
+    start = replace(check, thresholds=Thresholds(tuple(lower.tolist()), tuple(upper.tolist())), scores=scores)
+    found = widened(start, check.dense, DROP_SHARE * check.max_drop, WIDENINGS)
+    return found[0] if found else Thresholds((-NEVER,) * count, (NEVER,) * count, NEVER)
 
-    def widened(by: float, margin: float) -> Thresholds:
-        """The guarantee hangs on the upper threshold, so that gives way last."""
-        return Thresholds(
-            tuple((lower - by).tolist()), tuple((upper + max(0, by - 1.5)).tolist()), float(margin)
-        )
 
-    margins = MARGINS if rule.flagged else MARGINS + LEAST_SUMMED_MARGIN
-    tried = [widened(*pair) for pair in product(WIDENINGS if count else [0], margins)]
-    screened = [ScreenRule(own, rule, labels)(scores) for own in tried]
-    for row in np.argsort([-own.decided.mean() for own in screened], kind="stable"):
-        verdicts = replace(check, screened=screened[row]).served(check.dense)
-        if check.cautious_drop(verdicts) <= DROP_SHARE * check.max_drop and check.keeps_recall(verdicts):
-            return tried[row]
-    return widened(NEVER, NEVER)
+def widened(
+    check: QualityCheck,
+    behind: Bools,
+    allowed: float,
+    widenings: Floats = WIDENINGS[WIDENINGS <= LOWER_FIRST],
+) -> tuple[Thresholds, float] | None:
+    """The check's thresholds, widened until they lose only `allowed` points before these verdicts, if any do.
+
+    With them goes the share that they decide. The guarantee hangs on the upper one, so that gives way last.
+    """
+    start = check.thresholds
+    assert start and check.scores is not None
+    margins = MARGINS if check.rule.flagged else MARGINS + LEAST_SUMMED_MARGIN
+    tried = {}
+    for by, margin in product(widenings.tolist() if start.lower else [0], [*margins.tolist(), NEVER]):
+        lower, upper = np.subtract(start.lower, by), np.add(start.upper, max(0, by - LOWER_FIRST))
+        own = replace(start, lower=tuple(lower.tolist()), upper=tuple(upper.tolist()), margin=margin)
+        tried[own] = float(ScreenRule(own, check.rule, behind.shape[1])(check.scores).decided.mean())
+    narrowest = {decided: own for own, decided in reversed(tried.items())}
+    for decided, own in sorted(narrowest.items(), reverse=True):
+        verdicts = replace(check, thresholds=own).served(behind)
+        if check.cautious_drop(verdicts) <= allowed and check.keeps_recall(verdicts):
+            return own, decided
+    return None
