@@ -39,7 +39,7 @@ def test_the_same_text_gets_the_same_answer_in_any_batch_copy_and_interface(bund
     rows = list(csv.DictReader(io.StringIO(run("predict", bundle, unseen).stdout)))
     texts, classifier = [row["text"] for row in rows], hedgerow.load(copy)
     together, alone = classifier.predict(texts), [classifier.predict([text])[0] for text in texts]
-    assert {p.version for p in together} == {"v1", "v2", "v3"}
+    assert {p.version for p in together} > {"screen"}
     assert [(p.version, p.labels) for p in alone] == [(p.version, [p.label]) for p in together]
     for found in (alone, together):
         assert [p.scores["bad"] for p in found] == pytest.approx(

@@ -20,6 +20,7 @@ MOST_WATCHED = 300
 RISE = 0.7  # logits above the median word
 # How many times as common in flagged texts a word must be, by its letters: short ones turn up by chance.
 LIFTS, LIFT = {3: 6.0, 4: 4.0, 5: 2.5}, 1.5
+SURE_LIFT, SPARE = 10, 1e-4  # a word that the screen has had no need of yet still fills a spare place
 NEEDED = {3: 0.2, 4: 0.1}  # or else, by its letters, the chance of a flag that its texts lose without it
 SAMPLE, TOGETHER, LONGEST, LEAST_HARM = 2000, 32, 48, 0.05  # texts, texts, words, and a chance
 LEAST_IMPORTANCE = 0.04
@@ -86,6 +87,7 @@ def telling_words(
     for word, own, rise in zip(words, letters, (alarms - np.median(alarms, 0)).max(1).tolist(), strict=True):
         lift = flagged[word] / odds / (uses[word] - flagged[word] + 0.2 / (1 + odds))
         alone = (rise >= RISE and lift > LIFTS.get(len(word), LIFT)) / (1 + math.exp(3 - rise))
+        alone = max(alone, SPARE * (lift > SURE_LIFT and flagged[word] > 2 * FEWEST_TEXTS))
         needed = every * harm[own] / max(1, flagged[word])
         chances[own] = min(1, max(alone, 2 * needed))
         if (
