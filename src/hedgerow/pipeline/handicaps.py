@@ -24,13 +24,13 @@ from hedgerow.runtime.version import Job
 from hedgerow.training.judging import QualityCheck
 
 DOUBTFUL, OFFSETS, GROWTHS = (
-    (0.2, 0.28, 0.36, 0.44, 0.52, 0.7),
-    np.arange(-0.5, 1.51, 0.125),
+    (0.3, 0.45, 0.6, 0.7, 0.8, 1.0, 1.4),
+    np.arange(-0.5, 2.26, 0.125),
     np.arange(0, 6.01, 0.25),
 )
-MOST_ADDED, MOST_ADDED_UNTIDY = 0.006, 0.011  # to the dense model's false positives
+MOST_ADDED, MOST_ADDED_UNTIDY = 0.009, 0.012  # to the dense model's false positives
 CLOSE_OFFSETS, MORE_MARGIN = 5, (0, 0.25, 0.5, 0.75, 1, 1.5, 2)
-MOST_RECALL_LOST = 0.011
+MOST_RECALL_LOST = 0.012
 LONG_SHARE, LONG_SLACK = 0.9, 0.03  # of the dense model's false positives on long texts, or above the fewest
 LEAST_KEPT, PADDED_TEXTS, PADDING_WORDS = 0.965, 48, 75  # of the caught texts, under padding on both sides
 

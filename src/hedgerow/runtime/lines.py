@@ -26,7 +26,7 @@ TOKEN_BYTES = 4
 CONTEXT = 2  # words on either side of one that was joined from pieces
 MOST_REMEMBERED = 2_000_000  # characters
 SYMBOLS = re.compile("[^\\w -~£€¥‘’“”\u0300-\u0fff]+|[~^`|]+")
-SEPARATORS = re.compile(f"(?:[{PICTURE}\u200b\u2060\ufe0f]|{FILLER.pattern})+")
+EMOJI, BLANKS = re.compile(f"[{PICTURE}\ufe0f]+"), re.compile(f"(?:[\u200b\u2060]|{FILLER.pattern})+")
 REACHES_FURTHER = re.compile("[<\\[\u202a-\u202e\u2066-\u2069]|>!")
 
 
@@ -85,12 +85,8 @@ class LineReader:
 
     def _learn(self, new: Iterable[str], known: dict[str, Word]) -> None:
         read = {written: self._read(written) for written in new}
-        # Blanks and emoji may stand for spaces, and then each part is a word of its own.
-        glued = {
-            written: parts
-            for written in read
-            if not written.isascii() and len(parts := [*filter(None, SEPARATORS.split(written))]) > 1
-        }
+        # Emoji and blanks may stand for spaces, and then each part is a word of its own.
+        glued = {written: parts for written in read if len(parts := _parts(written)) > 1}
         if unknown := set(chain.from_iterable(glued.values())).difference(known):
             self._learn(unknown, known)
         texts = {text: None for own in read.values() for text in own[:2] if isinstance(text, str)}
@@ -154,6 +150,14 @@ class LineReader:
             )
             for row, (words, (lines, further)) in enumerate(zip(every, written, strict=True))
         ]
+
+
+def _parts(written: str) -> list[str]:
+    """What stands between emoji or, where none divide the word, between blanks."""
+    if written.isascii():
+        return []
+    parts = [*filter(None, EMOJI.split(written))]
+    return parts if len(parts) > 1 else [*filter(None, BLANKS.split(written))]
 
 
 def _word_by_word(text: str, words: Sequence[Word]) -> str:

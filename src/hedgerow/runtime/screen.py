@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hedgerow.metrics import Floats, Ints
@@ -12,13 +13,14 @@ from hedgerow.runtime.lines import TOKEN_BYTES, Line, LineReader, Lines
 from hedgerow.runtime.screening import ROUNDING, ScreenRule
 from hedgerow.runtime.tokens import Windows
 from hedgerow.runtime.version import session
-from hedgerow.umps.watching import DOUBTS
+from hedgerow.umps.watching import DOUBTS, LEAPS
 
 SCREEN_FILE = "screen.onnx"
 SPANS = (1, 2, 3, 5, 9)  # tokens
 PACK = 2048  # tokens in one call, whose activations stay in a core's cache
 SILENT = -30.0  # the alarm of a text with no tokens
 NEARLY = 0.75  # logits
+ONE_LEAP = 0.5  # of how far above the lower threshold a far-fetched reading must be
 EXCERPT, BEFORE = 16, 5  # tokens in an excerpt, and those of them before its span
 
 
@@ -91,20 +93,21 @@ class Screen:
     def excerpts(self, spans: Spans, text: int, rule: ScreenRule) -> tuple[Windows, Windows]:
         """Token ids around the spans above the lower threshold: in the plain line, and in the others.
 
-        Another reading's span must be new, high, and nearly as alarming as the plain line. If it is in no
-        doubt, it is enough that it is clearly more alarming.
+        Another reading's span must be new, nearly as alarming as the plain line, and the higher the more
+        far-fetched it is. If it is in no doubt, it is enough that it is clearly more alarming.
         """
         (first, stop), (lower, upper) = spans.first_lines[text : text + 2], rule.bounds
         edges = [spans.ends[first - 1] if first else 0, *spans.ends[first:stop]]
         (tokens, alarms), *others = ((spans.tokens[a:b], spans.alarms[a:b]) for a, b in pairwise(edges))
         plain = self._around(tokens, (alarms - lower).max(1)) if len(tokens) > rule.thresholds.short else []
         highest = alarms.max(0, initial=SILENT)
-        doubtful = np.maximum(highest - NEARLY, lower + rule.thresholds.doubtful * (upper - lower))
-        least = np.minimum(doubtful, np.maximum(lower, highest + NEARLY))
+        shares = rule.thresholds.doubtful * np.array([[ONE_LEAP], [ONE_LEAP], [1]])
+        bars = np.maximum(highest - NEARLY, lower + shares * (upper - lower))  # by a span's leaps
+        bars[0] = np.minimum(bars[0], np.maximum(lower, highest + NEARLY))
         seen, guesses = set((alarms[:, 0] / ROUNDING).round().tolist()), []
-        for tokens, alarms in (line for line in others if (line[1] >= least).any()):
-            in_doubt = np.convolve(tokens % 2**DOUBTS, np.ones(SPANS[-1]))[SPANS[-1] - 1 :, None] > 0
-            excess = (alarms - np.where(in_doubt, doubtful, least)).max(1)
+        for tokens, alarms in (line for line in others if (line[1] >= bars[0]).any()):
+            leaps = np.pad(np.bitwise_count(tokens & LEAPS).clip(max=2), (0, SPANS[-1] - 1))
+            excess = (alarms - bars[sliding_window_view(leaps, SPANS[-1]).max(1)]).max(1)
             new = [own not in seen for own in (alarms[:, 0] / ROUNDING).round().tolist()]
             guesses += self._around(tokens, np.where(new, excess, -1))
         return plain, guesses

@@ -20,7 +20,9 @@ class Thresholds:
     upper: tuple[float, ...] = ()
     margin: float = 0.0  # that any choice left open by the alarms must have
     short: int = 0  # tokens, up to which the versions read a text only whole, as they learnt to
-    doubtful: float = 0.5  # the share of the way from lower to upper from which they read a doubtful reading
+    doubtful: float = (
+        0.5  # the share of the way from lower to upper from which they read a far-fetched reading
+    )
     offset: float = 0.0  # by which the versions' flagged logits are lowered
     growth: float = 0.0  # and further in a long text, times the logarithm of its number of excerpts
 

@@ -54,6 +54,9 @@ DOUBTS = len(Doubt)
 EDITED, REVERSED, ATTACHED, BURIED, RIVALLED, OUTRANKED, JOINED, MENTION = map(int, Doubt)  # which is quicker
 
 
+LEAPS = EDITED | REVERSED | ATTACHED | BURIED | JOINED | MENTION  # a match that takes two is far-fetched
+
+
 class Match(NamedTuple):
     """A watched word, and the `Doubt` bits of finding it."""
 
@@ -123,7 +126,8 @@ class WatchList:
 
     def is_ordinary(self, written: str) -> bool:
         """Whether it is one ordinary word, with only punctuation around it."""
-        return written.lower().strip(".,:;!?\"'()“”‘’…").replace("’", "'") in self.ordinary
+        word = written.lower().strip(".,:;!?\"'()“”‘’…").replace("’", "'")
+        return word in self.ordinary or word.removesuffix("'s") in self.ordinary
 
     def _cores(self, spelling: str) -> list[str]:
         """What is left without a common word, or letters that spell nothing, at one end or both."""
