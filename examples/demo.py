@@ -22,19 +22,22 @@ TEXTS = [
     "what a s t u p i d looooser you are",
     "be quiet, you wоrthlеss mor\u200bon",
     "get out, you p*thetic idoit",
+    "the moderator is a xxmoronxx🤡",
+    "Lovely photos, thank you for posting them. You absolute idiot. Have a great weekend, all!",
+    "I am a Muslim woman",
 ]
 
 bundle = hedgerow.build(
-    Path(__file__).with_name("comments.csv"), out="build/demo", flag="abusive", rates=[30, 50, 65]
+    Path(__file__).with_name("comments.csv"), out="build/demo", flag="abusive", rates=[50]
 )
 show_table(summary_rows(bundle.manifest))
 print(summary_note(bundle.manifest))
 
 with serving(bundle) as url:
-    reply = httpx.post(f"{url}/predict", json={"inputs": [[text] for text in TEXTS]}, trust_env=False)
+    reply = httpx.post(f"{url}/explain", json={"inputs": [[text] for text in TEXTS]}, trust_env=False)
     rows = [
-        [text, hedgerow.clean(text), best["label"], f"{best['score']:.2f}"]
-        for text, (best, *_) in zip(TEXTS, reply.raise_for_status().json(), strict=True)
+        [text, one["labels"][0]["label"], f"{one['labels'][0]['score']:.2f}", "yes" * one["guaranteed"]]
+        for text, one in zip(TEXTS, reply.raise_for_status().json(), strict=True)
     ]
-    show_table([[f"sent to {url}", "after UMPS", "verdict", "score"], *rows])
+    show_table([[f"sent to {url}", "verdict", "score", "padding cannot help"], *rows])
 print(f"To serve it again: .venv/bin/hedgerow serve {bundle.path}")

@@ -38,7 +38,7 @@ def summary_note(manifest: Manifest) -> str:
         f"On {together.validation_texts} validation texts the bundle's macro F1 differs from the "
         "dense model's by "
         f"{-together.drop:+z.1f} points (95% interval {-high:+z.1f} to {-low:+z.1f}). "
-        + (f"That misses --max-drop {allowed:g} by {miss:.1f}. " if miss > 0 else "")
+        + (f"That misses --max-drop {allowed:g} by {miss:.1f}. " if miss >= 0.05 else "")
         + f"{together.close_calls:.0%} of them are close calls, which every version scores."
         + (f" {screen_note(together.screened, together.guaranteed)}" if manifest.screen else "")
         + (

@@ -23,11 +23,8 @@ from hedgerow.runtime.screening import Thresholds
 from hedgerow.runtime.version import Job
 from hedgerow.training.judging import QualityCheck
 
-DOUBTFUL, OFFSETS, GROWTHS = (
-    (0.3, 0.45, 0.6, 0.7, 0.8, 1.0, 1.4),
-    np.arange(-0.5, 2.26, 0.125),
-    np.arange(0, 6.01, 0.25),
-)
+DOUBTFUL = (0.3, 0.45, 0.6, 0.7, 0.8, 1.0, 1.4)
+OFFSETS, GROWTHS = np.arange(-0.5, 2.26, 0.125), np.arange(0, 6.01, 0.25)
 MOST_ADDED, MOST_ADDED_UNTIDY = 0.009, 0.012  # to the dense model's false positives
 CLOSE_OFFSETS, MORE_MARGIN = 5, (0, 0.25, 0.5, 0.75, 1, 1.5, 2)
 MOST_RECALL_LOST = 0.012

@@ -37,10 +37,8 @@ SHORT_SHARE = 0.85  # of the validation texts, which get no excerpts
 TEACHER_SHARE = 0.6  # of a real text's target
 EVERYDAY = 3.6  # on the Zipf scale: some twelve thousand words
 MOST_REAL = 60_000  # texts
-NEAR, REACHED_WEIGHT = (
-    1.0,
-    3.0,
-)  # logits from being unsure, and how much more often versions learn such a text
+NEAR = 1.0  # logits from being unsure
+REACHED_WEIGHT = 3.0  # how many times as often the versions learn such a text
 
 
 @dataclass(frozen=True)
@@ -95,11 +93,8 @@ def _everyday_words(language: str | None) -> list[str]:
 
 def _lessons(teacher: Teacher, logits: Logits, written: Written, plan: ScreenPlan) -> Lessons:
     """A real text's target blends its label with the teacher's scores, where the teacher has read it."""
-    data, calibration, rng = (
-        teacher.data,
-        teacher.check(0).calibration,
-        np.random.default_rng(teacher.data.seed),
-    )
+    data, calibration = teacher.data, teacher.check(0).calibration
+    rng = np.random.default_rng(data.seed)
 
     def scored(texts: list[str], known: Floats | None = None) -> Examples:
         own = shared_out(logits, first_windows(data.tokenizer, texts)) if known is None else known

@@ -96,11 +96,9 @@ class LineReader:
         }
         for written, (cleaned, suspect, ordinary) in read.items():
             second = lines[suspect] if isinstance(suspect, str) else suspect
-            if (
-                written in glued
-                and (apart := b"".join([known[part].suspect for part in glued[written]])) != second
-            ):
-                second = apart + second
+            if written in glued:
+                apart = b"".join([known[part].suspect for part in glued[written]])
+                second = second if apart == second else apart + second
             known[written] = Word(
                 lines[cleaned],
                 second,

@@ -25,14 +25,16 @@ from hedgerow.training.screen import ScreenNetwork
 from hedgerow.training.workers import own_share
 from hedgerow.umps.watching import DOUBTS
 
-SCREEN = "screen"  # its stage, and its run in TensorBoard
+SCREEN = "screen"  # its stage, and its folder in TensorBoard
 REAL, MADE_UP, EDITED = 32, 48, 44  # texts in a batch
 LONG, PARTS, CLEARLY_HARMLESS = 10, 6, 0.15  # long texts in a batch, the texts in each, and their chance
 CANDIDATES = 4  # edits of a text, of which the worst is learnt
 LONGEST = 160  # words of a text that are learnt
 FREQUENT = 8000  # tokens
 LEARNING_RATE, OWN_LEARNING_RATE = 4e-3, 1.5e-2
-EDITED_SHARE, FEWEST_EDITED, MOST_OPTIONS, APART_SHARE = 0.3, 3, 96, 0.15
+EDITED_SHARE, FEWEST_EDITED = 0.3, 3  # of a text's words, at most
+MOST_OPTIONS = 96  # edits of one word that are kept
+SYNONYM_SHARE, APART_SHARE = 0.6, 0.15
 RESPELLINGS = (*characters.TYPOS * 2, characters.leetspeak, characters.mask, wrappings.scrambled)
 WRAPPINGS = (
     characters.split, characters.spaced, characters.run_together, characters.emoji_inside, wrappings.junk,
@@ -64,11 +66,8 @@ class Editor:
             if spans := [span for span in word_spans(written) if span[1] - span[0] > 1]:
                 start, end = self.rng.choice(spans)
                 others = self.edits.synonyms(core := written[start:end])
-                new = (
-                    self.rng.choice(others)
-                    if others and self.rng.random() < 0.6
-                    else disguise(core, self.rng)
-                )
+                synonym = others and self.rng.random() < SYNONYM_SHARE
+                new = self.rng.choice(others) if synonym else disguise(core, self.rng)
                 written = written[:start] + new + written[end:]
             known += self.reader.words([written])
             return known[-1]
@@ -128,12 +127,10 @@ def fit_screen(
     words = [own[:LONGEST] or reader.words(["."])[0] for own in reader.words(every.texts)]
     lines = [reader.lines(own)[0] for own in words]
     real = stream(lessons.real.classes, rng, lessons.real.repeats)
-    editor, flagged = (
-        Editor(reader, lessons.edits, bool(rule.flagged), lessons.seed),
-        rule.is_flagged(every.truth),
-    )
-
+    editor = Editor(reader, lessons.edits, bool(rule.flagged), lessons.seed)
+    flagged = rule.is_flagged(every.truth)
     harmless = np.flatnonzero(alarm_chances(rule, lessons.real.targets).max(1, initial=0) < CLEARLY_HARMLESS)
+    long = LONG if rule.flagged and len(harmless) else 0
 
     def worst_edits(rows: list[int]) -> list[list[Line]]:
         assert importance
@@ -156,17 +153,15 @@ def fit_screen(
         size, rows, others = len(rows) + len(others), own_share(rows), own_share(others)
         texts = list(chain(map(lines.__getitem__, rows), worst_edits(others) if others else ()))
         # A long harmless text has many spans, and new ones wherever two of its parts meet.
-        parts = (
-            own_share(rng.choice(harmless, (LONG, PARTS)).tolist()) if rule.flagged and len(harmless) else []
-        )
+        parts = own_share(rng.choice(harmless, (long, PARTS)).tolist())
         texts += [[b"".join([lines[row][0] for row in own])] for own in parts]
-        rows, size = rows + others + [own[0] for own in parts], size + LONG * bool(rule.flagged)
+        targets = np.array([*every.targets[rows + others], *(every.targets[own].mean(0) for own in parts)])
         softness = max(0.1, 1 - 1.5 * step / steps) * (0.5 if importance else 1.5)
-        yield _losses(rule, network(texts, softness), every.targets[rows]).sum() / size
+        yield _losses(rule, network(texts, softness), targets).sum() / (size + long)
 
     own = network.own.weight.requires_grad_()
     shared = torch.nn.ParameterList(p for p in network.parameters() if p is not own)
-    tables = [(own, OWN_LEARNING_RATE)]
+    tables, name = [(own, OWN_LEARNING_RATE)], f"{SCREEN}/{'edited' if importance else 'plain'}"
     network.train()
-    train(shared, losses, range(steps), steps, LEARNING_RATE, tables=tables, seconds=seconds, name=SCREEN)
+    train(shared, losses, range(steps), steps, LEARNING_RATE, tables=tables, seconds=seconds, name=name)
     network.eval()

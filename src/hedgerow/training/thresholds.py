@@ -13,17 +13,13 @@ from hedgerow.training.judging import QualityCheck
 
 LEVELS = np.arange(0, 12, 0.05)  # logits from an even chance
 LEAST_UPPER, LEAST_LOWER = 0.4, 0.8
-MOST_ADDED, MOST_LOST = (
-    0.012,
-    0.008,
-)  # of the harmless texts, and of the flagged ones that the dense model catches
+MOST_ADDED = 0.012  # of the harmless texts, to the dense model's false positives
+ADDED_SHARE = 0.3  # or of those, where that is more. The versions' offset takes them back
+MOST_LOST = 0.008  # of the flagged texts that the dense model catches
 # The upper threshold then rises for the sake of long texts, while the first share of caught texts stays above
 # it. The second is the most that it may give up of texts that one word gives away. It is also what the lower
 # threshold gives up of harmless texts, as it falls for the sake of disguised ones.
 KEPT_SURE, GIVEN_UP = 0.925, 0.03
-ADDED_SHARE = (
-    0.3  # of the dense model's false positives, where that is more. The versions' offset takes them back
-)
 LONG_SHARE = 0.5  # of the long harmless texts that the dense model flags
 DROP_SHARE = 0.7  # of --max-drop, in front of the dense model
 MARGINS, WIDENINGS = np.arange(0, 5, 0.25), np.arange(0, 8, 0.25)
