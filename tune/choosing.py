@@ -11,9 +11,10 @@ from hedgerow.decision import DecisionRule
 from hedgerow.runtime.routing import Routing, Verdicts, safe_margin
 from hedgerow.runtime.screening import Thresholds
 from hedgerow.training.judging import QualityCheck
-from hedgerow.training.thresholds import widened
+from hedgerow.training.thresholds import RISES, widened
 from hedgerow.tune.trial import Candidate
 
+SMALL_RISES = 4  # of the upper threshold. Beyond those, better versions are worth their time
 PROMISING = 0.1  # no screen is expected to leave slower versions less than this share of their work
 
 
@@ -48,7 +49,7 @@ def _qualified(choice: Choice, check: QualityCheck) -> Choice | None:
     if check.screened is None:
         within = check.cautious_drop(verdicts.holds) <= check.max_drop and check.keeps_recall(verdicts.holds)
         return choice if within else None
-    if not (found := widened(check, verdicts.holds, check.max_drop)):
+    if not (found := widened(check, verdicts.holds, check.max_drop, RISES[:SMALL_RISES])):
         return None
     screened = replace(check, thresholds=found[0]).screened
     assert screened

@@ -21,9 +21,8 @@ MOST_LOST = 0.008  # of the flagged texts that the dense model catches
 # threshold gives up of harmless texts, as it falls for the sake of disguised ones.
 KEPT_SURE, GIVEN_UP = 0.925, 0.03
 LONG_SHARE = 0.5  # of the long harmless texts that the dense model flags
-DROP_SHARE = 0.7  # of --max-drop, in front of the dense model
-MARGINS, WIDENINGS = np.arange(0, 5, 0.25), np.arange(0, 8, 0.25)
-LOWER_FIRST = 1.5  # logits by which the lower threshold falls before the upper one rises
+DROP_SHARE = 0.85  # of --max-drop, in front of the dense model
+MARGINS, FALLS, RISES = np.arange(0, 5, 0.25), (0, 0.25, 0.5, 0.75, 1, 1.5, 2.5), np.geomspace(1, 9, 24) - 1
 # Without flagged labels. At 2, searches over synonyms and typos make the screen sure and wrong.
 LEAST_SUMMED_MARGIN = 3.5
 NEVER = 100.0
@@ -96,31 +95,29 @@ def choose_thresholds(
         upper[alarm] = _upper(caught, apart[rows, alarm], [plain, untidy], long, alarm, least)
         lower[alarm] = _lower(caught, plain.alarms[:, alarm])
     start = replace(check, thresholds=Thresholds(tuple(lower.tolist()), tuple(upper.tolist())), scores=scores)
-    found = widened(start, check.dense, DROP_SHARE * check.max_drop, WIDENINGS)
+    found = widened(start, check.dense, DROP_SHARE * check.max_drop, RISES)
     return found[0] if found else Thresholds((-NEVER,) * count, (NEVER,) * count, NEVER)
 
 
 def widened(
-    check: QualityCheck,
-    behind: Bools,
-    allowed: float,
-    widenings: Floats = WIDENINGS[WIDENINGS <= LOWER_FIRST],
+    check: QualityCheck, behind: Bools, allowed: float, rises: Floats
 ) -> tuple[Thresholds, float] | None:
     """The check's thresholds, widened until they lose only `allowed` points before these verdicts, if any do.
 
-    With them goes the share that they decide. The guarantee hangs on the upper one, so that gives way last.
+    With them goes the share that they decide. The guarantee hangs on the upper one, so that rises least.
     """
-    start = check.thresholds
-    assert start and check.scores is not None
-    margins = MARGINS if check.rule.flagged else MARGINS + LEAST_SUMMED_MARGIN
-    tried = {}
-    for by, margin in product(widenings.tolist() if start.lower else [0], [*margins.tolist(), NEVER]):
-        lower, upper = np.subtract(start.lower, by), np.add(start.upper, max(0, by - LOWER_FIRST))
-        own = replace(start, lower=tuple(lower.tolist()), upper=tuple(upper.tolist()), margin=margin)
-        tried[own] = float(ScreenRule(own, check.rule, behind.shape[1])(check.scores).decided.mean())
-    narrowest = {decided: own for own, decided in reversed(tried.items())}
-    for decided, own in sorted(narrowest.items(), reverse=True):
-        verdicts = replace(check, thresholds=own).served(behind)
-        if check.cautious_drop(verdicts) <= allowed and check.keeps_recall(verdicts):
-            return own, decided
+    start, scores = check.thresholds, check.scores
+    assert start and scores is not None
+    margins = [*(MARGINS if check.rule.flagged else MARGINS + LEAST_SUMMED_MARGIN).tolist(), NEVER]
+    for rise in rises.tolist() if start.upper else [0]:
+        upper, narrowest = tuple(own + rise for own in start.upper), dict[float, Thresholds]()
+        for fall, margin in product(FALLS if start.lower else [0], margins):
+            own = replace(start, lower=tuple(own - fall for own in start.lower), upper=upper, margin=margin)
+            narrowest.setdefault(
+                float(ScreenRule(own, check.rule, behind.shape[1])(scores).decided.mean()), own
+            )
+        for decided, own in sorted(narrowest.items(), reverse=True):
+            verdicts = replace(check, thresholds=own).served(behind)
+            if check.cautious_drop(verdicts) <= allowed and check.keeps_recall(verdicts):
+                return own, decided
     return None
