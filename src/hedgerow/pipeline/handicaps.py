@@ -7,7 +7,7 @@ as a whole is brought back to the dense model's false positives, on plain, untid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import compress
+from itertools import compress, product
 from random import Random
 
 import numpy as np
@@ -26,7 +26,8 @@ from hedgerow.training.judging import QualityCheck
 DOUBTFUL = (0.3, 0.45, 0.6, 0.7, 0.8, 1.0, 1.4)
 OFFSETS, GROWTHS = np.arange(-0.5, 2.26, 0.125), np.arange(0, 6.01, 0.25)
 MOST_ADDED, MOST_ADDED_UNTIDY = 0.009, 0.012  # to the dense model's false positives
-CLOSE_OFFSETS, MORE_MARGIN = 5, (0, 0.25, 0.5, 0.75, 1, 1.5, 2)
+DROP_WEIGHT, SLACK = 3, 0.003  # of missing --max-drop, and between misses that count alike
+MORE_MARGIN = (0, 0.25, 0.5, 0.75, 1, 1.5, 2)
 MOST_RECALL_LOST = 0.012
 LONG_SHARE, LONG_SLACK = 0.9, 0.03  # of the dense model's false positives on long texts, or above the fewest
 LEAST_KEPT, PADDED_TEXTS, PADDING_WORDS = 0.965, 48, 75  # of the caught texts, under padding on both sides
@@ -78,21 +79,20 @@ def _for_short_texts(
     trial: _Trial, start: Thresholds, texts: Sequence[str], check: QualityCheck, untidy: Yardstick
 ) -> Thresholds:
     """The most readings, and then the least offset, that will do. If none do, the closest."""
-    true, dense, tried = check.rule.is_flagged(check.truth), check.rule.is_flagged(check.dense), {}
-    for doubtful in DOUBTFUL:
-        for offset in OFFSETS.tolist():
-            own = replace(start, doubtful=doubtful, offset=offset)
-            change = trial.flagged(texts, own).astype(float) - dense
-            if offset > OFFSETS[0] and -change[true].sum() > MOST_RECALL_LOST * true.sum():
-                break
-            added = trial.flagged(untidy.texts, own).mean() - untidy.flagged
-            tried[own] = max(change[~true].mean() - MOST_ADDED, added - MOST_ADDED_UNTIDY)
-        # A little more offset often wins back some macro F1.
-        if fitting := [own for own, excess in tried.items() if excess <= 0][:CLOSE_OFFSETS]:
-            return min(
-                fitting, key=lambda own: max(check.max_drop, check.drop(trial.verdicts(texts, own).holds))
-            )
-    return next(own for own, excess in tried.items() if excess <= min(tried.values()) + MOST_ADDED)
+    true, dense, misses = check.rule.is_flagged(check.truth), check.rule.is_flagged(check.dense), {}
+    for doubtful, offset in product(DOUBTFUL, OFFSETS.tolist()):
+        holds = trial.verdicts(texts, own := replace(start, doubtful=doubtful, offset=offset)).holds
+        change = check.rule.is_flagged(holds).astype(float) - dense
+        excesses = (
+            change[~true].mean() - MOST_ADDED,
+            trial.flagged(untidy.texts, own).mean() - untidy.flagged - MOST_ADDED_UNTIDY,
+            -change[true].sum() / max(1, true.sum()) - MOST_RECALL_LOST,
+            DROP_WEIGHT * (check.drop(holds) - check.max_drop) / 100,
+        )
+        misses[own] = sum(max(0, excess) for excess in excesses)
+        if not misses[own]:
+            return own
+    return next(own for own, miss in misses.items() if miss <= min(misses.values()) + SLACK)
 
 
 def _within_max_drop(
