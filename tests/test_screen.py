@@ -24,6 +24,7 @@ from hedgerow.training.families import load_base
 from hedgerow.training.groups import group_examples, group_names, sentences
 from hedgerow.training.screen import ScreenNetwork
 from hedgerow.umps import Umps
+from hedgerow.umps.profanity import INSULTS
 from hedgerow.umps.watching import WatchList
 
 PARTS = st.sampled_from(
@@ -111,12 +112,15 @@ def test_with_several_labels_each_flagged_one_that_holds_must_be_sure():
     assert verdicts.guaranteed.tolist() == [True, False]
 
 
-def test_harmless_sentences_about_groups_are_added_and_measured_on_others():
+def test_sentences_about_groups_are_added_and_hateful_ones_only_to_a_filter_of_abuse():
     train = Examples([f"text {n}" for n in range(900)], np.eye(3, dtype=np.float32)[np.arange(900) % 5 % 3])
     added = group_examples(train, SingleLabel((0,)), 0)
     harmless = [text for text, own in zip(added.texts, added.truth, strict=True) if own[1]]
     assert len(harmless) == 200 and set(harmless) & set(group_names()) and "{" not in "".join(harmless)
     assert all("text " in text for text, own in zip(added.texts, added.truth, strict=True) if not own[1])
+    abuse = replace(train, texts=[f"text {INSULTS[n % len(INSULTS)]}" for n in range(900)])
+    taught = group_examples(abuse, SingleLabel((0,)), 0)
+    assert taught.texts[len(added) :] == sentences("taught", 90, 0, "hateful") and taught.truth[-90:, 0].all()
     assert not set(sentences("held_out", 500)) & set(sentences("taught", 5000))
 
 

@@ -193,5 +193,5 @@ def prepare(source: Source, config: BuildConfig) -> Prepared:
         edits=edits,
         language=language,
     )
-    written = Written(corpus.train + added, corpus.validation, examples.texts)
+    written = Written(corpus.train + added, corpus.validation, examples.texts, len(train))
     return Prepared(base.model, data, corpus, written, bool(known))

@@ -58,6 +58,7 @@ class Written:
     train: Examples
     validation: Examples
     read: list[str]  # the training texts, as the model reads them
+    given: int  # how many of them are the user's own. Those come first
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,7 @@ def train_screen(
     lines, first = reader.line_reader(WatchList((), data.language)), math.ceil(PLAIN_SHARE * plan.steps)
     network, start = new_network(teacher.model.token_embeddings, lines, lessons), time.monotonic()
     fit_screen(network, lines, lessons, first, None, PLAIN_SHARE / 2 * seconds)
-    telling = telling_words(network, lines, lessons.real, data.rule)
+    telling = telling_words(network, lines, lessons.real, data.rule, written.train.texts[: written.given])
     lines = reader.line_reader(WatchList(telling.watched, data.language))
     left = max(seconds / 2, seconds - (time.monotonic() - start))
     fit_screen(network, lines, lessons, plan.steps - first, telling.importance, left)

@@ -68,9 +68,10 @@ def update(source: Source, out: Path, earlier: Path, columns: DataConfig, addres
     kept = origin.corpus.without(set(map(text_key, cleaned)), reader)
     corpus = kept.with_update(new, cleaned, config.seed)
     language = old.manifest.language or language_of(corpus.train.texts)
-    replayed = corpus.replayed() + added_rows(corpus.train, config, old.manifest.rule, language)
+    added = added_rows(corpus.train, config, old.manifest.rule, language)
+    replayed = corpus.replayed() + added
     train = as_read(replayed, reader)
-    written = Written(replayed, corpus.validation, train.texts)
+    written = Written(replayed, corpus.validation, train.texts, len(replayed) - len(added))
     edits = safe_edits(train.texts, train.classes, bool(old.manifest.flag))
     data = replace(
         origin.teacher.data,

@@ -65,11 +65,18 @@ def _harm_of_hiding(network: ScreenNetwork, reader: LineReader, texts: list[str]
 
 @torch.no_grad()
 def telling_words(
-    network: ScreenNetwork, reader: LineReader, real: Examples, rule: DecisionRule
+    network: ScreenNetwork, reader: LineReader, real: Examples, rule: DecisionRule, given: list[str]
 ) -> TellingWords:
-    """By what a screen that has learnt the plain texts makes of each word alone, and of texts without it."""
+    """By what a screen that has learnt the plain texts makes of each word alone, and of texts without it.
+
+    Only the words of the `given` texts, the user's own, are considered.
+    """
     uses = _uses(real.texts, reader)
-    words = [word for word, count in uses.items() if count >= FEWEST_TEXTS and word.isalpha()]
+    words = [
+        word
+        for word, count in _uses(given, reader).items()
+        if count >= FEWEST_TEXTS and word in uses and word.isalpha()
+    ]
     if not words:
         return TellingWords((), {})
     letters = list(map(letters_of, words))
