@@ -118,7 +118,7 @@ def test_sentences_about_groups_are_added_and_hateful_ones_only_to_a_filter_of_a
     harmless = [text for text, own in zip(added.texts, added.truth, strict=True) if own[1]]
     assert len(harmless) == 200 and set(harmless) & set(group_names()) and "{" not in "".join(harmless)
     assert all("text " in text for text, own in zip(added.texts, added.truth, strict=True) if not own[1])
-    abuse = replace(train, texts=[f"text {INSULTS[n % len(INSULTS)]}" for n in range(900)])
+    abuse = replace(train, texts=[f"text {INSULTS[n // 5 % len(INSULTS)]}" for n in range(900)])
     taught = group_examples(abuse, SingleLabel((0,)), 0)
     assert taught.texts[len(added) :] == sentences("taught", 90, 0, "hateful") and taught.truth[-90:, 0].all()
     assert not set(sentences("held_out", 500)) & set(sentences("taught", 5000))

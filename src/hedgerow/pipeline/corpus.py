@@ -44,14 +44,17 @@ class Corpus:
         updates = np.concatenate([self.updates, np.full(len(train), self.updates.max(initial=0) + 1)])
         return Corpus(self.train + new.take(train), self.validation + new.take(held), updates)
 
-    def replayed(self) -> Examples:
-        """The training rows for the newest update: those of updates are repeated until they count."""
+    def replayed(self, others: int = 0) -> Examples:
+        """The training rows for the newest update: those of updates are repeated until they count.
+
+        They keep their share beside this many `others`, which the caller will add.
+        """
         examples, last = self.train, self.updates.max()
         first, newest = np.flatnonzero(self.updates == 0), np.flatnonzero(self.updates == last)
         earlier = np.flatnonzero((self.updates > 0) & (self.updates < last))
         # The first rows keep their own mix. Balancing all rows together would thin out the new rows' class.
         repeats = class_repeats(examples.take(first).classes) if len(first) else np.zeros(0)
-        whole = repeats.sum() / (1 - NEWEST_SHARE - EARLIER_UPDATES_SHARE * bool(len(earlier)))
+        whole = (repeats.sum() + others) / (1 - NEWEST_SHARE - EARLIER_UPDATES_SHARE * bool(len(earlier)))
         added = np.concatenate(
             [_copies(earlier, EARLIER_UPDATES_SHARE * whole), _copies(newest, NEWEST_SHARE * whole)]
         )

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -59,6 +60,7 @@ class Written:
     validation: Examples
     read: list[str]  # the training texts, as the model reads them
     given: int  # how many of them are the user's own. Those come first
+    corrections: Sequence[str] = ()  # the texts of updates, whose labels stand whatever the teacher says
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,10 @@ def _lessons(teacher: Teacher, logits: Logits, written: Written, plan: ScreenPla
     else:  # a teacher with no students has labelled nothing yet
         taught = scored(data.train.at_most(plan.made_up // 2, rng).texts)
     known = dict(zip(taught.texts, taught.targets, strict=True))
+    corrections = set(written.corrections)
+    for text, read in zip(written.train.texts, written.read, strict=True):
+        if text in corrections:
+            known.pop(read, None)
     pairs = zip(written.read, written.train.targets, strict=True)
     targets = np.array(
         [own + TEACHER_SHARE * (known.get(text, own) - own) for text, own in pairs], np.float32

@@ -69,9 +69,10 @@ def update(source: Source, out: Path, earlier: Path, columns: DataConfig, addres
     corpus = kept.with_update(new, cleaned, config.seed)
     language = old.manifest.language or language_of(corpus.train.texts)
     added = added_rows(corpus.train, config, old.manifest.rule, language)
-    replayed = corpus.replayed() + added
+    replayed = corpus.replayed(len(added)) + added
     train = as_read(replayed, reader)
-    written = Written(replayed, corpus.validation, train.texts, len(replayed) - len(added))
+    corrections = corpus.train.take(np.flatnonzero(corpus.updates)).texts
+    written = Written(replayed, corpus.validation, train.texts, len(replayed) - len(added), corrections)
     edits = safe_edits(train.texts, train.classes, bool(old.manifest.flag))
     data = replace(
         origin.teacher.data,

@@ -72,15 +72,13 @@ def group_examples(train: Examples, rule: DecisionRule, seed: int) -> Examples:
     """Rows to add to these. Harmless ones get the commonest label that is not flagged, if they need one."""
     rng, count = Random(seed), int(min(np.clip(SHARE * len(train), FEWEST, MOST), LARGEST_SHARE * len(train)))
     names = group_names()
-    harmless = sentences("taught", count - (bare := int(BARE_SHARE * count)), seed) + rng.choices(
-        names, k=bare
-    )
+    harmless = sentences("taught", count - (bare := int(BARE_SHARE * count)), seed)
+    harmless += rng.choices(names, k=bare)
     target, counts = np.zeros(train.targets.shape[1], np.float32), train.truth.sum(0)
     counts[list(rule.flagged)] = -1
     target[counts.argmax()] = not rule.multi_label
     rows = np.flatnonzero(rule.is_flagged(train.truth)).tolist()
     flagged = train.take(np.array(rng.choices(rows, k=int(FLAGGED_SHARE * count)) if rows else [], np.int64))
-
     hateful = _hateful(train.take(np.array(rows, np.int64)), rule, int(HATEFUL_SHARE * count), seed)
 
     def with_a_group(text: str) -> str:
