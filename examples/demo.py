@@ -1,7 +1,7 @@
 """Build a bundle from comments.csv, serve it, and try some plain and disguised texts on it.
 
 The comments were model-written and model-labelled. There are enough for a demonstration,
-and far too few for a real filter.
+and too few for a real filter.
 """
 
 from pathlib import Path

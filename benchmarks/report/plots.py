@@ -33,7 +33,7 @@ def overview(results):
     accuracy.yaxis.set_major_formatter("{x:,.0f}")
     accuracy.set_yticks([500, 1000, 2000, 5000, 10_000, 20_000], minor=False)
     accuracy.minorticks_off()
-    attacked.set(xlim=(-4, 100), xlabel="% of flagged texts caught after every same-words attack")
+    attacked.set(xlim=(-4, 100), xlabel="% caught after every attack")
     attacked.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     return figure
 
