@@ -129,7 +129,7 @@ def test_sparse_weights_are_smaller_and_load_as_they_were():
 
     rng, graph = np.random.default_rng(0), Graph()
     matrix = (rng.integers(-63, 64, (200, 200)) * (rng.random((200, 200)) < 0.3)).astype(np.int8)
-    file = graph.model(graph("Cast", weights.sparse(graph, matrix[None]), to=1), 5, 200)
+    file = graph.version(graph("Cast", weights.sparse(graph, matrix[None]), to=1), 5, 200)
     assert len(file) < matrix.nbytes / 2
     grid = np.zeros((1, 1), np.int64)
     feed = {"input_ids": grid, "attention_mask": grid, "noise": np.zeros((1, 1, 5), np.float32)}
