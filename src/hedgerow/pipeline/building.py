@@ -39,8 +39,8 @@ def build(source: Source, out: Path, config: BuildConfig, address: str | None, s
         estimate = Estimate(
             stages.trainer.run(measure_speed, model, data), len(data.validation), len(data.train)
         )
-        words = len({word for text in prepared.corpus.train.texts for word in text.lower().split()})
-        budget, spent = TrainingBudget.for_rows(len(data.train), words), time.monotonic() - start
+        budget = TrainingBudget.for_rows(len(data.train), prepared.corpus.words)
+        spent = time.monotonic() - start
         if minutes and work.has(name := f"budget-{fingerprint(base.key, config)}"):
             budget = from_files(work.load(name), TrainingBudget)
         elif minutes:

@@ -30,6 +30,11 @@ class Corpus:
     validation: Examples
     updates: NDArray[np.int64]  # for each training row, which update brought it. 0 is the first build
 
+    @property
+    def words(self) -> int:
+        """How many different ones the training texts have."""
+        return len({word for text in self.train.texts for word in text.lower().split()})
+
     def without(self, keys: set[str], reader: Reader) -> "Corpus":
         """Without the texts that have these keys once cleaned."""
         train, held = (

@@ -83,7 +83,8 @@ def update(source: Source, out: Path, earlier: Path, columns: DataConfig, addres
         language=language,
     )
     rates = [version.rate for version in old.manifest.versions]
-    recipe = update_recipe(config, origin.budget, origin.teacher.model, rates)
+    budget = replace(origin.budget, words=corpus.words)
+    recipe = update_recipe(config, budget, origin.teacher.model, rates)
     base = Start(origin.teacher.model, fingerprint(old.manifest.id, data_key(data)))
     with build_stages(out, address) as stages:
         stages.announce()
@@ -93,4 +94,4 @@ def update(source: Source, out: Path, earlier: Path, columns: DataConfig, addres
         max_drop = config.compression.max_drop
         trained = follow(recipe, base, data, written, max_drop, estimate, stages, origin.versions)
         changes = partial(_changes, old, corpus.validation, len(kept.validation))
-        package(out, Built(config, origin.budget, corpus, trained, changes, old.settings), stages.work)
+        package(out, Built(config, budget, corpus, trained, changes, old.settings), stages.work)
