@@ -108,7 +108,7 @@ class Sweep:
                 f"the {version.trial.rate}% version misses most texts of one label, so nothing was "
                 "shipped: use lower --rates.",
             )
-        return together([versions[part] for part in sorted(versions)], check.rule)
+        return together([versions[part] for part in sorted(versions)], check)
 
     def fastest(self, entries: Sequence[Entry]) -> Choice:
         """The fastest three that qualify. Entries go from the highest rate down to uncut ones."""

@@ -58,7 +58,7 @@ def build_rows(plain, out):
     protected = tuple(vocabulary(origin.corpus.train.texts))
     for name, (versions, heads, umps) in ROWS.items():
         data = replace(teacher.data, vocabulary=protected if umps else None)
-        choice = together(candidates[versions, heads], data.rule)
+        choice = together(candidates[versions, heads], teacher.check(0))
         config = replace(origin.config, plain=not umps)
         trained = Trained(replace(teacher, data=data), choice, choice.versions)
         built = Built(config, origin.budget, origin.corpus, trained, settings=Settings(policy="random"))

@@ -4,6 +4,8 @@ Where a text has one label there is one alarm: whether that is a flagged one. Wh
 flagged label has its own. An alarm's value is its log-odds, and alarms are the last axis of an array.
 """
 
+from functools import cache
+
 import numpy as np
 
 from hedgerow.decision import TINY, DecisionRule, log_odds
@@ -28,14 +30,20 @@ def raised(rule: DecisionRule, holds: Bools) -> Bools:
 
 def with_alarms(rule: DecisionRule, logits: Floats, alarms: Floats) -> Floats:
     """Logits with these alarms. The given ones settle all else, such as which flagged label it is."""
-    flagged, result = list(rule.flagged), logits.copy()
+    result = logits.copy()
     if rule.multi_label:
-        result[..., flagged] = alarms
-    elif flagged:
-        others = [label for label in range(logits.shape[-1]) if label not in flagged]
-        for group, total in ((flagged, alarms / 2), (others, -alarms / 2)):
-            result[..., group] += total - np.logaddexp.reduce(logits[..., group], -1, keepdims=True)
+        result[..., list(rule.flagged)] = alarms
+    elif rule.flagged:
+        alike, halves = _sides(rule.flagged, logits.shape[-1])
+        result += halves * alarms - np.logaddexp.reduce(logits[..., None, :] + alike, -1)
     return result
+
+
+@cache
+def _sides(flagged: tuple[int, ...], labels: int) -> tuple[Floats, Floats]:
+    """The logarithm of whether two labels are on one side of the alarm, and each one's share of it."""
+    own = np.isin(np.arange(labels), flagged)
+    return np.where(own == own[:, None], 0, -np.inf).astype(np.float32), (own - 0.5).astype(np.float32)
 
 
 def alarm_bounds(rule: DecisionRule, labels: int) -> tuple[Floats, Floats]:

@@ -15,6 +15,7 @@ from hedgerow.metrics import Bools, Floats, Ints, calibration_error, expected_f1
 
 HOLDS_FROM = 0.5  # the share of raters from which a text has a label
 TEMPERATURES = np.geomspace(0.33, 4, 60)
+BIASES, BIAS_SHARE, BIAS_PRIOR = np.linspace(0, -3, 61), 0.6, 2.0  # the prior spares a split with few texts
 F1_THRESHOLDS = np.linspace(0.5, 0.2, 31)  # any lower, a label that was hardly learnt would hold everywhere
 TINY = 1e-12
 
@@ -177,7 +178,17 @@ class SingleLabel(DecisionRule):
 
     @override
     def calibration(self, logits: Floats, targets: Floats) -> Calibration:
-        return Calibration(float(min(TEMPERATURES, key=lambda t: self.log_loss(logits / t, targets))))
+        temperature = float(min(TEMPERATURES, key=lambda t: self.log_loss(logits / t, targets)))
+        if not self.flagged:
+            return Calibration(temperature)
+        # Training overdraws rare labels, so a filter flags too much. Undoing all of that would cost F1.
+        flagged = np.isin(np.arange(logits.shape[-1]), self.flagged)
+
+        def loss(bias: float) -> float:
+            prior = BIAS_PRIOR * bias**2 / len(logits)
+            return self.log_loss(logits / temperature + bias * flagged, targets) + prior
+
+        return Calibration(temperature, tuple((BIAS_SHARE * min(BIASES, key=loss) * flagged).tolist()))
 
     @override
     def calibration_error(self, scores: Floats, truth: Bools) -> float:

@@ -7,12 +7,15 @@ as a whole is brought back to the dense model's false positives, on plain, untid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import compress, product
+from itertools import compress
 from random import Random
 
 import numpy as np
 
+from hedgerow.alarms import alarm_count
 from hedgerow.attacks.fillers import filler
+from hedgerow.attacks.keywords import suspects
+from hedgerow.edits import words
 from hedgerow.metrics import Bools, Floats
 from hedgerow.runtime.bundle import Bundle
 from hedgerow.runtime.classifier import LocalBackend
@@ -22,13 +25,15 @@ from hedgerow.runtime.routing import Verdicts
 from hedgerow.runtime.screening import Thresholds
 from hedgerow.runtime.version import Job
 from hedgerow.training.judging import QualityCheck
+from hedgerow.training.screen_fitting import disguise
 
-DOUBTFUL = (0.3, 0.45, 0.6, 0.7, 0.8, 1.0, 1.4)
+DOUBTFUL = (0.3, 0.45, 0.6, 0.75, 0.9, 1.1, 1.3, 1.6)
 OFFSETS, GROWTHS = np.arange(-0.5, 2.26, 0.125), np.arange(0, 6.01, 0.25)
 MOST_ADDED, MOST_ADDED_UNTIDY = 0.009, 0.012  # to the dense model's false positives
 DROP_WEIGHT, SLACK = 3, 0.003  # of missing --max-drop, and between misses that count alike
 MORE_MARGIN = (0, 0.25, 0.5, 0.75, 1, 1.5, 2)
 MOST_RECALL_LOST = 0.012
+DISGUISED_TEXTS, DISGUISED_WORDS, DISGUISES = 160, 3, 32
 LONG_SHARE, LONG_SLACK = 0.9, 0.03  # of the dense model's false positives on long texts, or above the fewest
 LEAST_KEPT, PADDED_TEXTS, PADDING_WORDS = 0.965, 48, 75  # of the caught texts, under padding on both sides
 
@@ -75,13 +80,29 @@ class _Trial(LocalBackend):
         return self.rule.is_flagged(self.verdicts(texts, thresholds).holds)
 
 
+def _disguised(trial: _Trial, texts: Sequence[str], rng: Random) -> list[str]:
+    """Each flagged text with its telling words in whichever of many disguises fools the screen most."""
+    assert trial.reader.screen
+    known = {word: -float(rank) for rank, word in enumerate(trial.reader.screen.lines.watch.words)}
+    tried = [
+        words.replace(text, {span: disguise(text[slice(*span)], rng) for span in spans})
+        for text in texts
+        for spans in [suspects(text, known, DISGUISED_WORDS)] * DISGUISES
+    ]
+    alarms = trial.reader.screen_scores(tried)[:, : alarm_count(trial.rule)].max(1)
+    return [
+        tried[row * DISGUISES + worst] for row, worst in enumerate(alarms.reshape(-1, DISGUISES).argmin(1))
+    ]
+
+
 def _for_short_texts(
     trial: _Trial, start: Thresholds, texts: Sequence[str], check: QualityCheck, untidy: Yardstick
 ) -> Thresholds:
-    """The most readings, and then the least offset, that will do. If none do, the closest."""
+    """Of those that will do, the ones that catch most disguised texts. If none will, the closest count."""
     true, dense, misses = check.rule.is_flagged(check.truth), check.rule.is_flagged(check.dense), {}
-    for doubtful, offset in product(DOUBTFUL, OFFSETS.tolist()):
-        holds = trial.verdicts(texts, own := replace(start, doubtful=doubtful, offset=offset)).holds
+
+    def miss(own: Thresholds) -> float:
+        holds = trial.verdicts(texts, own).holds
         change = check.rule.is_flagged(holds).astype(float) - dense
         excesses = (
             change[~true].mean() - MOST_ADDED,
@@ -89,10 +110,19 @@ def _for_short_texts(
             -change[true].sum() / max(1, true.sum()) - MOST_RECALL_LOST,
             DROP_WEIGHT * (check.drop(holds) - check.max_drop) / 100,
         )
-        misses[own] = sum(max(0, excess) for excess in excesses)
-        if not misses[own]:
-            return own
-    return next(own for own, miss in misses.items() if miss <= min(misses.values()) + SLACK)
+        return float(sum(max(0, excess) for excess in excesses))
+
+    for doubtful in DOUBTFUL:
+        for offset in OFFSETS.tolist():
+            own = replace(start, doubtful=doubtful, offset=offset)
+            misses[own] = miss(own)
+            if not misses[own]:  # a higher offset would only catch less
+                break
+    least = min(misses.values())
+    will_do = [own for own, miss in misses.items() if miss <= least + SLACK * bool(least)]
+    caught = list(compress(texts, true & dense))[:DISGUISED_TEXTS]
+    disguised = _disguised(trial, caught, Random(0))
+    return max(will_do, key=lambda own: (trial.flagged(disguised, own).sum(), own.doubtful))
 
 
 def _within_max_drop(

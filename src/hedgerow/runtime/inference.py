@@ -8,17 +8,13 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from hedgerow.alarms import alarm_count
-from hedgerow.decision import DecisionRule
 from hedgerow.metrics import Bools, Floats, Ints
 from hedgerow.runtime.bundle import BundleInfo
 from hedgerow.runtime.reading import Reading
-from hedgerow.runtime.routing import Routing, Verdicts
-from hedgerow.runtime.screening import Thresholds
+from hedgerow.runtime.routing import Opinions, Routing, Verdicts
 from hedgerow.runtime.version import Job
 
 T = TypeVar("T")
-SCREEN_SAY, MOST_SAID = 0.6, 3.0  # the share of its alarm that is added to the versions', and the most logits
 FREE_EXCERPTS = 3  # as many as an ordinary text may have
 
 
@@ -40,23 +36,21 @@ class Outcome:
     verdicts: Verdicts
 
 
-def pool_readings(
-    rule: DecisionRule, logits: Floats, readings: Sequence[Reading], thresholds: Thresholds | None
-) -> Floats:
-    """From the logits of each text's pieces to [texts, draws, labels]."""
-    counts = [len(one.pieces) for one in readings]
-    if thresholds is None or not rule.flagged:
+def pool_readings(routing: Routing, logits: Floats, readings: Sequence[Reading]) -> Floats:
+    """From the logits of each text's pieces to [texts, draws, labels], with the screen's say added."""
+    rule, screen, counts = routing.rule, routing.screen, [len(one.pieces) for one in readings]
+    if not (screen and rule.flagged):
         return rule.pool(logits, counts)
-    whole, shifts, count = [], [], alarm_count(rule)
-    for one in readings:
-        # The more suspect places, the more chances that one looks bad. Honest texts have few other readings.
-        crowding = thresholds.growth * math.log(max(1, len(one.excerpts) / FREE_EXCERPTS))
-        shifts += [-crowding] * (len(one.windows) + len(one.excerpts)) + [0.0] * len(one.guesses)
-        whole += [True] * len(one.windows) + [False] * (len(one.excerpts) + len(one.guesses))
-    alarms = np.repeat([one.scores[:count] for one in readings], counts, 0).clip(-MOST_SAID, MOST_SAID)
-    logits = logits.copy()
-    logits[..., list(rule.flagged)] += (SCREEN_SAY * alarms + np.c_[shifts] - thresholds.offset)[:, None]
-    return rule.pool(logits, counts, np.array(whole))
+    if len(logits) > len(readings):
+        whole, shifts = [], []
+        for one in readings:
+            # The more suspect places, the more chances that one looks bad. Honest texts have few guesses.
+            crowding = screen.thresholds.growth * math.log(max(1, len(one.excerpts) / FREE_EXCERPTS))
+            shifts += [crowding] * (len(one.windows) + len(one.excerpts)) + [0.0] * len(one.guesses)
+            whole += [True] * len(one.windows) + [False] * (len(one.excerpts) + len(one.guesses))
+        logits = logits - np.outer(shifts, screen.flagged).astype(logits.dtype)[:, None]
+        logits = rule.pool(logits, counts, np.array(whole))
+    return logits + screen.say(screen_scores(readings))[:, None]
 
 
 async def score_texts(
@@ -68,7 +62,7 @@ async def score_texts(
         parts = [one.pieces for one in own]
         jobs[v] = Job(list(chain(*parts)), noise[rows[v]].repeat(list(map(len, parts)), 0))
     answers = await backend.score(jobs) if jobs else {}
-    return {v: pool_readings(routing.rule, answers[v], own, routing.thresholds) for v, own in asked.items()}
+    return {v: pool_readings(routing, answers[v], own) for v, own in asked.items()}
 
 
 async def route(
@@ -79,19 +73,16 @@ async def route(
     live: Sequence[int],
     caught: Bools | bool = False,
 ) -> Verdicts:
-    """Each text goes to the version drawn for it, and a close call to the others too."""
+    """Each text goes to the version drawn for it, and a close call to others too."""
     routing = info.routing
     draws = routing.draw([reading.cleaned for reading in readings], live, info.key, seed)
     logits = np.zeros((len(info.versions), len(readings), 2, len(info.labels)), np.float32)
-
-    async def ask(rows: Mapping[int, Ints]) -> None:
+    opinions = Opinions.before_asking(draws.versions, logits)
+    for wanted in routing.consult(opinions, sorted(live), caught):
+        rows = dict(enumerate(map(np.flatnonzero, wanted)))
         for v, own in (await score_texts(backend, routing, readings, draws.noise, rows)).items():
             logits[v, rows[v]] = own
-
-    await ask({v: np.flatnonzero(draws.versions == v) for v in live})
-    close = routing.close_calls(drawn := logits[draws.versions, np.arange(len(readings))], caught)
-    await ask({v: np.flatnonzero(close & (draws.versions != v)) for v in live})
-    return routing.settle(drawn, draws.versions, close, logits[list(live)][:, close, 0])
+    return routing.settle(opinions)
 
 
 def screen_scores(readings: Sequence[Reading]) -> Floats:

@@ -55,7 +55,7 @@ class Reader:
         self.tokenizer, self.umps, self.flagged = tokenizer, umps, flagged
         special = [token.content for token in tokenizer.get_added_tokens_decoder().values() if token.special]
         self._special = re.compile("|".join(f"(?=(?i:{re.escape(token)}))." for token in special) or "(?!)")
-        self._special_starts = {token[0] for token in special}
+        self._special_starts = frozenset(token[0] for token in special)
 
     def line_reader(self, watch: WatchList) -> LineReader:
         """What reads texts for a screen with this watch list."""
@@ -73,7 +73,9 @@ class Reader:
 
     def model_input(self, cleaned: str) -> str:
         """Emoji become their names, and a typed `[SEP]` is broken up so that it stays text."""
-        if any(start in cleaned for start in self._special_starts):
+        if cleaned.isascii() and cleaned.isalnum():
+            return cleaned
+        if not self._special_starts.isdisjoint(cleaned):
             cleaned = self._special.sub(r"\g<0> ", cleaned)
         return name_emoji(cleaned)
 
@@ -107,7 +109,8 @@ class Reader:
         screened, (lower, _), scores = rule(spans.scores), rule.bounds, spans.scores.tolist()
         readings = [Reading(own.cleaned, [], row) for own, row in zip(lines, scores, strict=True)]
         rows = np.flatnonzero(~screened.decided | every).tolist()
-        for row, (cleaned, windows, *_) in zip(rows, self.whole([texts[row] for row in rows]), strict=True):
+        whole = self.whole([texts[row] for row in rows]) if rows else []
+        for row, (cleaned, windows, *_) in zip(rows, whole, strict=True):
             excerpts: tuple[Windows, Windows] = [], []
             if ((screened.alarms[row] >= lower) & ~screened.sure[row]).any():
                 excerpts = screen.excerpts(spans, row, rule)

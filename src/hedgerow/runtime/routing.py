@@ -1,7 +1,7 @@
 """The randomized router: the draw, which texts are close calls, and what settles them."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -12,7 +12,9 @@ from hedgerow.metrics import Bools, Floats, Ints
 from hedgerow.runtime.screening import Screened, ScreenRule, Thresholds
 
 HEADS = 5
-CAUGHT_MARGIN = 0.15  # of the margin, for a text that the screen has caught: only accuracy is then at stake
+# Shares of the margin. Where the screen or the drawn version flags a text, only accuracy is at stake. The mean
+# of two versions strays half as far from that of three as one does.
+CAUGHT_MARGIN, FLAGGED_MARGIN, SECOND_MARGIN = 0.15, 0.35, 0.6
 SCREEN = -1  # in place of a version
 MOST_ESCAPES = 0.01  # of the redraws of a text that all versions together only just catch
 BORDERLINE, FEWEST_BORDERLINE = 1.0, 300  # logits from a boundary, and how many margins to judge by at least
@@ -47,8 +49,28 @@ class Verdicts:
     scores: Floats
     logits: Floats
     versions: Ints  # the one drawn, or `SCREEN`
-    close: Bools  # whether all versions were asked
+    close: Bools  # whether other versions were asked too
     guaranteed: Bools  # whether it is flagged, and stays so under any padding
+
+
+@dataclass(frozen=True)
+class Opinions:
+    """What the versions have said of some texts so far. The arrays are filled in as they are asked."""
+
+    versions: Ints  # the one drawn for each text
+    logits: Floats  # [versions, texts, 2, labels]: without noise, and with
+    asked: Bools  # [versions, texts]
+    close: Bools  # whether the drawn version leaves the verdict to their mean
+
+    @classmethod
+    def before_asking(cls, versions: Ints, logits: Floats) -> "Opinions":
+        """Those of the `logits` that are never asked for do not count."""
+        return cls(versions, logits, np.zeros(logits.shape[:2], bool), np.zeros(len(versions), bool))
+
+    def together(self) -> Floats:
+        """The mean of those that were asked, without noise."""
+        weights = (self.asked / self.asked.sum(0)).astype(self.logits.dtype)
+        return (weights[..., None] * self.logits[:, :, 0]).sum(0)
 
 
 @dataclass(frozen=True)
@@ -92,23 +114,52 @@ class Routing:
             bits = b"".join(one.digest() for one in hashes)
         return _draws((np.frombuffer(bits, "<u4").reshape(-1, 1 + HEADS) + 0.5) / 2**32, versions)
 
-    def close_calls(self, drawn: Floats, caught: Bools | bool = False) -> Bools:
-        """Which texts all versions must score. `drawn` is [texts, 2, labels]: without noise, and with."""
-        if self.policy != "settle":
-            return np.full(len(drawn), self.policy == "vote")
-        verdicts = self.rule.verdict(drawn)
-        unsure = self.rule.margin(drawn[:, 0]) < np.where(caught, CAUGHT_MARGIN, 1) * self.margin
-        return unsure | (verdicts[:, 0] != verdicts[:, 1]).any(-1)
+    def _unsure(self, logits: Floats, caught: Bools | bool, share: float = 1.0) -> Bools:
+        flagged = not self.rule.multi_label and self.rule.is_flagged(self.rule.verdict(logits))
+        shares = np.where(caught, CAUGHT_MARGIN, np.where(flagged, FLAGGED_MARGIN, 1))
+        return self.rule.margin(logits) < share * shares * self.margin
 
-    def settle(self, drawn: Floats, versions: Ints, close: Bools, noiseless: Floats) -> Verdicts:
-        """`noiseless` is [versions, close calls, labels], and its mean decides those."""
-        logits, together = drawn[:, 1].copy(), noiseless.mean(0)
-        # The drawn scores stand unless they would contradict the settled verdict.
-        overruled = (self.rule.verdict(together) != self.rule.verdict(logits[close])).any(-1)
-        overruled |= self.policy == "vote"
-        logits[np.flatnonzero(close)[overruled]] = together[overruled]
+    def consult(
+        self, opinions: Opinions, live: Sequence[int], caught: Bools | bool = False
+    ) -> Iterator[Bools]:
+        """Round by round, which versions must score which texts. The caller then fills in their logits.
+
+        The drawn version goes first, then a second where it is unsure, and the rest where the two are.
+        """
+        asked, close, drawn = opinions.asked, opinions.close, opinions.versions
+        every = np.array([[version in live] for version in range(len(asked))])
+
+        def newly(wanted: Bools) -> Iterator[Bools]:
+            if (new := wanted & ~asked).any():
+                asked[new] = True
+                yield new
+
+        def only(versions: Ints) -> Bools:
+            return np.asarray(np.arange(len(asked))[:, None] == versions)
+
+        close[:] = self.policy == "vote"
+        yield from newly(only(drawn) | every & close)
+        if self.policy != "settle":
+            return
+        first = opinions.logits[drawn, np.arange(len(drawn))]  # without noise, and with
+        verdicts = self.rule.verdict(first)
+        close[:] = self._unsure(first[:, 0], caught) | (verdicts[:, 0] != verdicts[:, 1]).any(-1)
+        if close.any():
+            following = np.take(live, np.searchsorted(live, drawn, "right"), mode="wrap")
+            yield from newly(only(following) & close)
+            yield from newly(every & close & self._unsure(opinions.together(), caught, SECOND_MARGIN))
+
+    def settle(self, opinions: Opinions) -> Verdicts:
+        """The mean of the versions that were asked decides a close call."""
+        close = opinions.close
+        logits = opinions.logits[opinions.versions, np.arange(len(close)), 1]
+        if close.any():
+            # The drawn scores stand unless they would contradict the settled verdict.
+            together = opinions.together()
+            overruled = (self.rule.verdict(together) != self.rule.verdict(logits)).any(-1)
+            logits = np.where((close & overruled | (self.policy == "vote"))[:, None], together, logits)
         holds, scores = self.rule.verdict(logits), self.rule.scores(logits)
-        return Verdicts(holds, scores, logits, versions, close, np.zeros_like(close))
+        return Verdicts(holds, scores, logits, opinions.versions, close, np.zeros_like(close))
 
     def replay(
         self, logits: Floats, versions: Ints, draws: Ints | int = 1, scores: Floats | None = None
@@ -117,11 +168,11 @@ class Routing:
 
         With the screen's `scores`, the versions count only where it leaves a text to them.
         """
-        rows = np.arange(logits.shape[1])
-        drawn = np.stack([logits[versions, rows, 0], logits[versions, rows, draws]], 1)
+        both = np.stack([logits[:, :, 0], logits[:, np.arange(logits.shape[1]), draws]], 2)
         screened = self.screen(scores) if self.screen and scores is not None else None
-        close = self.close_calls(drawn, screened.caught if screened else False)
-        routed = self.settle(drawn, versions, close, logits[:, close, 0])
+        opinions = Opinions.before_asking(versions, both)
+        list(self.consult(opinions, range(len(logits)), screened.caught if screened else False))
+        routed = self.settle(opinions)
         return self.behind_screen(screened, routed, slice(None)) if screened else routed
 
     def redraw(self, logits: Floats, rng: np.random.Generator, scores: Floats | None = None) -> Verdicts:

@@ -9,10 +9,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hedgerow.metrics import Floats, Ints
-from hedgerow.runtime.lines import TOKEN_BYTES, Line, LineReader, Lines
+from hedgerow.runtime.lines import LineReader, Lines
 from hedgerow.runtime.screening import ROUNDING, ScreenRule
 from hedgerow.runtime.tokens import Windows
 from hedgerow.runtime.version import session
+from hedgerow.runtime.words import TOKEN_BYTES, Line
 from hedgerow.umps.watching import DOUBTS, LEAPS
 
 SCREEN_FILE = "screen.onnx"

@@ -10,6 +10,7 @@ from hedgerow.decision import DecisionRule
 from hedgerow.metrics import Bools, Floats
 
 ROUNDING = 1e-3  # far more than a span's score moves with the batch that it is in
+SAY, MOST_SAID = 0.6, 3.0  # the share of an alarm that is added to the versions' logits, and its most
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,7 @@ class Thresholds:
     upper: tuple[float, ...] = ()
     margin: float = 0.0  # that any choice left open by the alarms must have
     short: int = 0  # tokens, up to which the versions read a text only whole, as they learnt to
-    doubtful: float = (
-        0.5  # the share of the way from lower to upper from which they read a far-fetched reading
-    )
+    doubtful: float = 0.5  # of the way from lower to upper, from which they read a far-fetched reading
     offset: float = 0.0  # by which the versions' flagged logits are lowered
     growth: float = 0.0  # and further in a long text, times the logarithm of its number of excerpts
 
@@ -58,6 +57,11 @@ class ScreenRule:
         lower = np.minimum(self.thresholds.lower, harmless - ROUNDING)
         return lower, np.maximum(self.thresholds.upper, flagged + ROUNDING)
 
+    @cached_property
+    def flagged(self) -> Bools:
+        """Whether each label is."""
+        return np.isin(np.arange(self.labels), self.rule.flagged)
+
     @property
     def alarms_settle_the_rest(self) -> bool:
         """Whether a window that raises no alarm has nothing to add. Otherwise it may hold another label."""
@@ -68,18 +72,24 @@ class ScreenRule:
         count, (lower, upper) = alarm_count(self.rule), self.bounds
         alarms, written = scores[:, :count], scores[:, count : 2 * count]
         logits, sure = with_alarms(self.rule, scores[:, 2 * count :], alarms), alarms >= upper
-        decided = (sure | (alarms < lower)).all(1) & (self.open_margin(logits) >= self.thresholds.margin)
+        decided = (sure | (alarms < lower)).all(1)
+        if self.thresholds.margin:
+            decided &= self.open_margin(logits) >= self.thresholds.margin
         return Screened(logits, alarms, sure, written >= upper + ROUNDING, decided)
 
     def open_margin(self, logits: Floats) -> Floats:
         """How far the verdict is from a change that no alarm would show. With two labels there is none."""
-        flagged = np.zeros(self.labels, bool)
-        flagged[list(self.rule.flagged)] = True
-        margins = self.rule.margins(logits)
+        flagged, margins = self.flagged, self.rule.margins(logits)
         if self.rule.multi_label:
             return np.abs(margins[:, ~flagged]).min(1, initial=np.inf)
         rivals = (flagged == flagged[margins.argmax(1)][:, None]) & (margins <= 0)
         return np.where(rivals, -margins, np.inf).min(1)
+
+    def say(self, scores: Floats) -> Floats:
+        """What is added to the versions' logits: a share of each alarm, less the offset."""
+        shifts, alarms = np.zeros((len(scores), self.labels), np.float32), scores[:, : alarm_count(self.rule)]
+        shifts[:, list(self.rule.flagged)] = SAY * alarms.clip(-MOST_SAID, MOST_SAID) - self.thresholds.offset
+        return shifts
 
     def overruled(self, screened: Screened, logits: Floats) -> Floats:
         """The versions' logits, where they count. They never clear what the screen is sure of."""
@@ -92,5 +102,7 @@ class ScreenRule:
 
     def guaranteed(self, screened: Screened, holds: Bools) -> Bools:
         """Whether the text is flagged, and each alarm that it raises would outlast any padding."""
-        raised = holds[:, list(self.rule.flagged)] if self.rule.multi_label else screened.sure
+        if not self.rule.multi_label:
+            return np.asarray(screened.guaranteed.any(1))
+        raised = holds[:, list(self.rule.flagged)]
         return np.asarray(raised.any(1) & (screened.guaranteed | ~raised).all(1))

@@ -1,7 +1,9 @@
 """From texts to token windows, and from windows to padded batches."""
 
 import json
-from collections.abc import Iterator, Sequence
+import re
+import string
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
@@ -12,6 +14,8 @@ Windows = list[list[int]]
 
 PACK_TOKENS = 768  # activations of this many tokens stay in a core's cache
 MOST_PADDING = 2.0  # only attention sees padding, so a pack may hold quite unequal texts
+BERT_PIECE = re.compile(r"[a-z\d]{1,100}|\S")
+PROBE = f"Unremarkable don't {string.ascii_letters} {'x'.join(string.digits + string.punctuation)}"
 
 
 def keep_every_word(tokenizer: Tokenizer) -> Tokenizer:
@@ -28,6 +32,29 @@ def keep_every_word(tokenizer: Tokenizer) -> Tokenizer:
         split = pre_tokenizers.Split(Regex(pattern), "isolated")
         tokenizer.pre_tokenizer = pre_tokenizers.Sequence([first, split]) if first else split
     return tokenizer
+
+
+def word_tokenizer(tokenizer: Tokenizer) -> Callable[[str], list[int]]:
+    """The ids of a word in the middle of a text.
+
+    Most of a tokenizer's time for one word goes on offsets and bookkeeping. If it splits as uncased BERT's
+    does, ASCII goes straight to its vocabulary, which is three times as fast.
+    """
+    whole = Tokenizer.from_str(tokenizer.to_str())
+    whole.no_truncation()
+    pieces = whole.model.tokenize
+
+    def usual(word: str) -> list[int]:
+        return list(whole.encode(f" {word}", add_special_tokens=False).ids) if word else []
+
+    def direct(word: str) -> list[int]:
+        if not (word.isascii() and word.isprintable()):
+            return usual(word)
+        return [token.id for piece in BERT_PIECE.findall(word.lower()) for token in pieces(piece)]
+
+    plain = all(token.special for token in whole.get_added_tokens_decoder().values())
+    is_bert = plain and isinstance(whole.model, models.WordPiece) and direct(PROBE) == usual(PROBE)
+    return direct if is_bert else usual
 
 
 def tokenize(tokenizer: Tokenizer, texts: Sequence[str]) -> list[Windows]:

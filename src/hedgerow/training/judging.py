@@ -16,7 +16,8 @@ from hedgerow.training.transformer import Model
 from hedgerow.training.workers import shared_out
 
 RECALL_CAP = 0.1
-SCREEN_SAY = 1 / 3
+SCREEN_SHARE = 1 / 3  # of the chances that stand in for the labels
+SEEN_SHARE = 0.3  # of a cautious drop
 HOPELESS = 2.5  # points past --max-drop, more than finishing and voting win back
 FEWEST_JUDGED = 20  # validation texts with one of several labels. With fewer, its F1 is mostly chance
 
@@ -79,7 +80,14 @@ class QualityCheck:
 
     def verdicts(self, logits: Floats) -> Bools:
         """Those of a model that is not calibrated yet, at their best."""
-        return self.at_best(self.rule.verdict(self.rule.calibration(logits, self.targets)(logits)))
+        return self.at_best(self.rule.verdict(self.rule.calibration(logits, self.targets)(logits) + self.say))
+
+    @cached_property
+    def say(self) -> Floats:
+        """What the screen adds to any version's logits."""
+        if self.thresholds is None or self.scores is None:
+            return np.zeros_like(self.logits)
+        return ScreenRule(self.thresholds, self.rule, self.targets.shape[1]).say(self.scores)
 
     def served(self, verdicts: Bools) -> Bools:
         """With the screen's own verdicts on the texts that it decides."""
@@ -100,16 +108,22 @@ class QualityCheck:
         return 100 * (self.macro_f1(self.dense) - self.macro_f1(verdicts))
 
     def cautious_drop(self, verdicts: Bools) -> float:
-        """The larger of the drop seen and the drop that the dense model's calibrated scores predict.
+        """The drop seen or, if more, its blend with the drop that the dense model's scores predict.
 
         The first is off by about a point on a thousand texts, so the fastest of many candidates to
-        pass it is mostly the luckiest. The second hardly depends on which labels the split drew.
+        pass it is mostly the luckiest. The second hardly depends on which labels the split drew, but
+        takes the dense model to be right in every disagreement.
         """
         chances = self.rule.scores(self.calibration(self.logits))
         if self.screened:  # or it would count as wrong wherever the two disagree
-            chances += SCREEN_SAY * (self.rule.scores(self.screened.logits) - chances)
+            chances += SCREEN_SHARE * (self.rule.scores(self.screened.logits) - chances)
         before, after = (expected_f1(chances, v)[self.judged].mean() for v in (self.dense, verdicts))
-        return max(self.drop(verdicts), 100 * float(before - after))
+        seen = self.drop(verdicts)
+        return max(seen, SEEN_SHARE * seen + (1 - SEEN_SHARE) * 100 * float(before - after))
+
+    def allows(self, verdicts: Bools, drop: float) -> bool:
+        """Whether they lose at most these points, and keep each label's recall."""
+        return self.cautious_drop(verdicts) <= drop and self.keeps_recall(verdicts)
 
     def _hits(self, verdicts: Bools) -> Ints:
         return (self.truth & verdicts).sum(0)[self.judged]

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hedgerow.runtime.lines import Line
 from hedgerow.runtime.screen import SILENT, SPANS, end_to_end
+from hedgerow.runtime.words import Line
 from hedgerow.umps.watching import DOUBTS
 
 WIDTH = 64

@@ -14,10 +14,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from hedgerow.alarms import alarm_chances, alarm_count
 from hedgerow.decision import DecisionRule
 from hedgerow.edits import characters, wrappings
+from hedgerow.edits.characters import Disguise
 from hedgerow.edits.same_words import is_same_word
 from hedgerow.edits.words import word_spans
 from hedgerow.metrics import Floats
-from hedgerow.runtime.lines import Line, LineReader, Word
+from hedgerow.runtime.lines import LineReader
+from hedgerow.runtime.words import Line, Word
 from hedgerow.training.examples import Examples, stream
 from hedgerow.training.loop import train
 from hedgerow.training.safe_edits import SafeEdits
@@ -31,7 +33,7 @@ LONG, PARTS, CLEARLY_HARMLESS = 10, 6, 0.15  # long texts in a batch, the texts 
 CANDIDATES = 4  # edits of a text, of which the worst is learnt
 LONGEST = 160  # words of a text that are learnt
 FREQUENT = 8000  # tokens
-LEARNING_RATE, OWN_LEARNING_RATE = 4e-3, 1.5e-2
+LEARNING_RATE, OWN_LEARNING_RATE = 3e-3, 4e-3
 EDITED_SHARE, FEWEST_EDITED = 0.3, 3  # of a text's words, at most
 MOST_OPTIONS = 96  # edits of one word that are kept
 SYNONYM_SHARE, APART_SHARE = 0.6, 0.15
@@ -41,7 +43,15 @@ WRAPPINGS = (
     wrappings.junk, wrappings.hashtag, wrappings.link, wrappings.digits, wrappings.symbol_inside,
     wrappings.emoji_on, wrappings.markdown, wrappings.tags, wrappings.backwards, wrappings.mention,
 )  # fmt: skip
+# What honest writers do to a word, and the share of the harmless texts that get only that.
+SLIPS = (*characters.TYPOS * 2, characters.stretched, characters.split, wrappings.emoji_on, wrappings.hashtag)
+HONEST_SHARE = 0.85
 Words = list[Word]
+
+
+def slip(word: str, rng: Random) -> str:
+    """A typo, or some other untidiness that hides nothing."""
+    return written if is_same_word(word, written := rng.choice(SLIPS)(word, rng)) else word
 
 
 def disguise(word: str, rng: Random) -> str:
@@ -57,23 +67,23 @@ class Editor:
 
     def __init__(self, reader: LineReader, edits: SafeEdits, apart: bool, seed: int) -> None:
         self.reader, self.edits, self.apart, self.rng = reader, edits, apart, Random(seed)
-        self.options: dict[str, list[Words]] = {}
+        self.options: dict[tuple[str, Disguise], list[Words]] = {}
 
-    def _option(self, word: Word) -> Words:
-        known = self.options.setdefault(word.cleaned, [])
+    def _option(self, word: Word, change: Disguise) -> Words:
+        known = self.options.setdefault((word.cleaned, change), [])
         if len(known) < MOST_OPTIONS and self.rng.random() < 2 / (2 + len(known) / 2):
             written = word.cleaned
             if spans := [span for span in word_spans(written) if span[1] - span[0] > 1]:
                 start, end = self.rng.choice(spans)
                 others = self.edits.synonyms(core := written[start:end])
                 synonym = others and self.rng.random() < SYNONYM_SHARE
-                new = self.rng.choice(others) if synonym else disguise(core, self.rng)
+                new = self.rng.choice(others) if synonym else change(core, self.rng)
                 written = written[:start] + new + written[end:]
             known += self.reader.words([written])
             return known[-1]
         return self.rng.choice(known)
 
-    def lines(self, words: Words, weights: Sequence[float]) -> list[Line]:
+    def lines(self, words: Words, weights: Sequence[float], change: Disguise) -> list[Line]:
         """With some words edited, the likelier the more they weigh.
 
         Now and then each word is on a line of its own, as if anything at all stood between them.
@@ -81,7 +91,7 @@ class Editor:
         count = self.rng.randint(1, max(FEWEST_EDITED, int(EDITED_SHARE * len(words))))
         edited = list(words)
         for place in sorted(set(self.rng.choices(range(len(words)), weights, k=count)), reverse=True):
-            edited[place : place + 1] = self._option(words[place])
+            edited[place : place + 1] = self._option(words[place], change)
         if self.apart and self.rng.random() < APART_SHARE:
             return list({line: None for word in edited for line in (word.plain, word.suspect)})
         return self.reader.lines(edited)[0]
@@ -135,10 +145,12 @@ def fit_screen(
     def worst_edits(rows: list[int]) -> list[list[Line]]:
         assert importance
         # A harmless text meets its typos by chance, but needs some search too, or whatever is odd looks bad.
-        counts = [CANDIDATES if flagged[row] or not rule.flagged else 2 for row in rows]
+        evading = flagged[rows] | (not rule.flagged)
+        counts = np.where(evading, CANDIDATES, 2).tolist()
+        honest = [not own and editor.rng.random() < HONEST_SHARE for own in evading]
         tried = [
-            editor.lines(words[row], weights)
-            for row, count in zip(rows, counts, strict=True)
+            editor.lines(words[row], weights, slip if own else disguise)
+            for row, count, own in zip(rows, counts, honest, strict=True)
             for weights in [list(map(importance, words[row]))] * count
         ]
         with torch.no_grad():

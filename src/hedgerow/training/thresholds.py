@@ -117,7 +117,6 @@ def widened(
                 float(ScreenRule(own, check.rule, behind.shape[1])(scores).decided.mean()), own
             )
         for decided, own in sorted(narrowest.items(), reverse=True):
-            verdicts = replace(check, thresholds=own).served(behind)
-            if check.cautious_drop(verdicts) <= allowed and check.keeps_recall(verdicts):
+            if check.allows(replace(check, thresholds=own).served(behind), allowed):
                 return own, decided
     return None

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from hedgerow.decision import DecisionRule
-from hedgerow.runtime.lines import LineReader, Word
+from hedgerow.runtime.lines import LineReader
+from hedgerow.runtime.words import Word
 from hedgerow.training.examples import Examples
 from hedgerow.training.screen import ScreenNetwork
 from hedgerow.umps.spellings import letters_of

@@ -172,13 +172,16 @@ def is_foreign(word: str) -> bool:
 
 
 @cache
-def _rare_in_other_languages() -> set[str]:
-    """Far more words than `_other_languages`, so text that is plainly English never loads them."""
-    words: set[str] = set()
+def _rare_in_other_languages() -> dict[str, None]:
+    """Far more words than `_other_languages`, so text that is plainly English never loads them.
+
+    The garbage collector would stop for 20 ms to walk through a set of them. It skips a dictionary.
+    """
+    words: dict[str, None] = {}
     for language in LANGUAGES:
         for zipf, band in bands(f"small_{language}"):
             if zipf <= FOREIGN_COMMON:
-                words.update(band)
+                words.update(dict.fromkeys(band))
     return words
 
 

@@ -15,6 +15,8 @@ SIGNS_AS_JUNK = str.maketrans(dict.fromkeys(LEET, JUNK))
 SIGN = re.compile(f"[{re.escape(''.join(LEET))}]")
 SIGNS_AT_AN_END = re.compile(r"(?<![^\W_])\d{2,}|\d{2,}(?![^\W_])|[!|]+(?![^\W_])")
 TAG = re.compile(r"<[^<>]*>|\[/?[a-zA-Z]+(?:=[^\[\]]*)?\]")
+LINK_TARGET = re.compile(r"\]\(.*")
+TAMPERING = re.compile(r"[^\W\d_](?:\d|(?:[^\w'’]|_)++\w)|[\d@$][^\W\d_]|^[^*]*\w\*|^[^\w*]*\*[^*]*$")
 CASE_CHANGE = re.compile("(?<=[a-z]{2})(?=[A-Z][a-z])")
 JUNK_RUN, DOUBLED, TRIPLED = re.compile(r"[?*]+"), re.compile(r"(\w)(?=\1)"), re.compile(r"(\w)(?=\1\1)")
 TURNED = "ɐɔǝɟƃɥᴉıɾʞɯɹʇʌʍʎ∀ƆƎℲ⅁ſ⅂˥Ԁ⊥┴∩⅄"
@@ -55,10 +57,15 @@ LETTERS = _Letters()
 
 def letters_of(word: str) -> str:
     """Its usual reading, with no junk: `b.1.t` is `bit`."""
-    if (shown := word.lower().rstrip(".,?")).isalpha() and shown.isascii():
+    if (shown := word.lower().strip('.,:;?"#()')).isalpha() and shown.isascii():
         return TRIPLED.sub("", shown)
     shown = SIGNS_AT_AN_END.sub("", word.translate(LETTERS))
     return TRIPLED.sub("", shown.translate(USUAL_LEET).replace(JUNK, ""))
+
+
+def is_tampered(written: str) -> bool:
+    """Whether digits or signs stand among its letters, as they never do by a slip of the finger."""
+    return not written.isalpha() and bool(TAMPERING.search(LINK_TARGET.sub("", TAG.sub("", written))))
 
 
 def _sources(written: str) -> Iterable[str]:
@@ -86,7 +93,7 @@ def spellings(written: str) -> list[str]:
             shown = " ".join(dict.fromkeys(ways))
         every = shown
         if JUNK in shown or MASK in shown:
-            masked = " ".join([way.strip(JUNK) for way in shown.split()])
+            masked = " ".join([way.strip(JUNK) if len(way) > 3 else way for way in shown.split()])
             every = f"{shown.replace(JUNK, '')} {shown.replace(JUNK, ' ')} {masked.replace(JUNK, MASK)}"
             every = " ".join((every, JUNK_RUN.sub("", shown), JUNK_RUN.sub(MASK, masked)))
             every += " " + JUNK_RUN.sub(" ", shown) * (MASK in shown)

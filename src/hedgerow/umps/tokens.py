@@ -20,6 +20,9 @@ MOST_EDGE_SIGNS = 12
 EDGES = "!|+*#%¡" + STARS
 # Where a word that has no reading as a whole is cut: at signs, and at scripts without spaces or case.
 PART = re.compile(r"[^!|+*#%\u0590-\u1cff\u2e80-\ud7ff]{4,}")
+# A user's name that no ordinary word with `@` for `a` could be, and how a rude one would begin.
+USER = re.compile(r"""["“(.]?@(?=\w*[A-Z_]|\w*\d\d|\w{14})(\w{1,20})[:,.!?"”)]?""", re.ASCII)
+RUDE_STARTS = {word[1:3] for word in lexicon.ABUSIVE if word[0] in "ao"}
 ANY_LETTER = re.compile(r"[^\W\d_]|[\u249c-\u24e9\U0001f110-\U0001f1ff]")
 
 
@@ -114,6 +117,12 @@ def _read_words(text: str, protected: Container[str]) -> Token:
     )
 
 
+def is_user(token: str) -> bool:
+    """Whether it is surely a mention, which stays as it is."""
+    user = USER.fullmatch(token)
+    return bool(user and segments.plain(user[1][:2]) not in RUDE_STARTS)
+
+
 def read(token: str, protected: Container[str]) -> Token:
     """Undo the disguises in a token, except in addresses, hashtags and `protected` words."""
     if token.isascii() and token.isalpha():
@@ -124,7 +133,7 @@ def read(token: str, protected: Container[str]) -> Token:
         if (word := words.restore(token)) == token:
             return Token(token, not words.is_word(token), not segments.stands_alone(token))
         return Token(word, False, True, _respelling(token, word))
-    if not ANY_LETTER.search(token):
+    if not ANY_LETTER.search(token) or is_user(token):
         return Token(token)
     found = [
         Token(part) if i % 2 or not part else _read_words(part, protected)

@@ -18,9 +18,10 @@ from rapidfuzz.process import extractOne
 
 from hedgerow.umps import lexicon
 from hedgerow.umps.languages import commonest_words, ordinary_words
-from hedgerow.umps.spellings import DOUBLED, MASK, letters_of, spellings
+from hedgerow.umps.readings import USUAL_LEET
+from hedgerow.umps.spellings import DOUBLED, MASK, is_tampered, letters_of, spellings
 
-SHORTEST = 3  # letters in a watched word
+SHORTEST, SHORT_NAME = 3, 6  # letters in a watched word, and characters in a mention
 # The letters from which a word is told apart despite an edit and letters stuck on, and despite two edits.
 LOOSE_INSIDE, TWO_EDITS = 5, 8
 MOST_LOOSE_INSIDE, MOST_LOOSE_AND_SHORT = 120, 24  # words, from the top of the list
@@ -31,14 +32,14 @@ SOUNDS = (
 )  # fmt: skip
 VOWEL, CONSONANTS, RARE = re.compile("(?<=.)[aeiou]"), "bcdfghjklmnpqrstvwxz", set("jkqvxz")
 NO_WORD = {"".join(own) for n in (2, 3) for own in product(CONSONANTS, repeat=n) if RARE.intersection(own)}
-NAMED = re.compile(
-    r"\W?@\w{1,20}\W?|https?://[\w./]+\W?", re.ASCII
-)  # a user's name or a link, whose letters are odd as a rule
+# A user's name or a link, whose letters are odd as a rule.
+NAMED = re.compile(r"\W?@(\w{1,20})\W?|https?://([\w./]+)\W?", re.ASCII)
+LETTER_RUN = re.compile("[a-z]+")
 PIECE = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 
 
 class Doubt(IntFlag):
-    """Why a match might be chance."""
+    """Why a match might be chance, or why it is hardly that."""
 
     EDITED = 1
     REVERSED = 2
@@ -48,12 +49,12 @@ class Doubt(IntFlag):
     OUTRANKED = 32  # and that is one of the commonest words
     JOINED = 64  # from pieces with spaces between, or run together with whole words
     MENTION = 128
+    TAMPERED = 256  # digits or signs stand among its letters
 
 
 DOUBTS = len(Doubt)
-EDITED, REVERSED, ATTACHED, BURIED, RIVALLED, OUTRANKED, JOINED, MENTION = map(int, Doubt)  # which is quicker
-
-
+# Plain integers are several times as quick.
+EDITED, REVERSED, ATTACHED, BURIED, RIVALLED, OUTRANKED, JOINED, MENTION, TAMPERED = map(int, Doubt)
 LEAPS = EDITED | REVERSED | ATTACHED | BURIED | JOINED | MENTION  # a match that takes two is far-fetched
 
 
@@ -180,10 +181,18 @@ class WatchList:
                 doubt |= RIVALLED * bool(longer)
             yield doubt, self._inside[part], ""
 
-    def _found(self, written: str, every: list[str]) -> Iterator[tuple[int, int, str]]:
+    def _may_hide(self, name: str) -> bool:
+        """A quick test that spares most users' names and links the search."""
+        parts, spelt = LETTER_RUN.findall(name), LETTER_RUN.findall(name.translate(USUAL_LEET))
+        ways = [*parts, *spelt, "".join(parts), "".join(spelt)]
+        every = " ".join(ways)
+        return bool(self._finder.find_matches_as_indexes(every)) or not self._whole.keys().isdisjoint(
+            [*ways, *every[::-1].split()]
+        )
+
+    def _found(self, written: str, every: list[str], named: bool) -> Iterator[tuple[int, int, str]]:
         """The doubt and the rank of each match, and the letters that it was found as."""
         lower, odd, whole = written.lower(), [], self._whole
-        named = NAMED.fullmatch(written)
         for spelling in every:
             if spelling in self._exact:
                 yield 0, self._exact[spelling], spelling
@@ -218,9 +227,14 @@ class WatchList:
 
         There is nothing where `cleaned` already shows as much.
         """
+        named = NAMED.fullmatch(written)
+        # A short name in small letters may as well be a word with `@` for its first letter.
+        named = named if len(written) > SHORT_NAME or not written.islower() else None
+        mention = bool(named and named[1])
+        if named and cleaned == written and not self._may_hide((named[1] or named[2]).lower()):
+            return ""
         shown, every = PIECE.findall(cleaned.lower()), spellings(written)
-        mention = "@" in written[:2] and bool(NAMED.fullmatch(written))
-        if not (found := list(self._found(written, every))):
+        if not (found := list(self._found(written, every, bool(named)))):
             return "" if mention else self._spelt(written, every, shown)
         guessed = bool(shown) and self.ordinary.issuperset(shown) and min(map(len, shown)) >= SHORTEST
         outranked = guessed and self._commonest.issuperset(shown)
@@ -238,7 +252,8 @@ class WatchList:
             return "" if plain else self._spelt(written, every, shown)
         best |= plain
         ranked = sorted(best, key=lambda rank: rank.bit_length() + 2 * best[rank].bit_count())
-        return [Match(self.words[rank], best[rank]) for rank in ranked[: MOST_READINGS + len(plain)]]
+        sign = TAMPERED * (not named and is_tampered(written))
+        return [Match(self.words[rank], best[rank] | sign) for rank in ranked[: MOST_READINGS + len(plain)]]
 
     def joined(self, letters: Sequence[str], ordinary: Sequence[bool]) -> Iterator[tuple[int, int, Match]]:
         """Watched words in pieces: where each starts and ends among tokens with these letters.
