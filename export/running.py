@@ -22,7 +22,8 @@ CALIBRATION_TEXTS = 128
 MOST_STATE_ERROR = 0.02  # squared and relative, as in the distillation loss
 
 
-def _calibration_windows(data: TrainingData) -> Windows:
+def calibration_windows(data: TrainingData) -> Windows:
+    """Those that set the range of each int8 product."""
     held = data.validation.texts
     return first_windows(data.tokenizer, held[:: max(1, len(held) // CALIBRATION_TEXTS)])
 
@@ -33,25 +34,28 @@ def _noiseless(version: Version, ids: Windows) -> NDArray[np.float32]:
 
 def int8_encoder(model: Model, data: TrainingData) -> Encoder | None:
     """The model's pooled states, several times as fast as torch's on a CPU, unless rounding spoils them."""
+    return _int8_encoder(model, calibration_windows(data))
+
+
+def _int8_encoder(model: Model, ids: Windows) -> Encoder | None:
     if not isinstance(model, Transformer) or model.token_embeddings.is_cuda:
         return None
-    ids = _calibration_windows(data)
     version = Version(export_encoder(model, measure_ranges(model, ids)), embeddings_file(model))
     exact = infer(model, ids[::4], exact=True)[0]
     error = np.square(_noiseless(version, ids[::4]) - exact).sum() / np.square(exact).sum()
     return partial(_noiseless, version) if error <= MOST_STATE_ERROR else None
 
 
-def int8_logits(model: Model, data: TrainingData) -> Logits:
-    """From windows to the model's logits, by `int8_encoder` where there is one."""
-    encode = int8_encoder(model, data) or (lambda ids: infer(model, ids)[0])
+def int8_logits(model: Model, like: Windows) -> Logits:
+    """From windows `like` these to the model's logits, in int8 unless rounding spoils them."""
+    encode = _int8_encoder(model, like) or (lambda ids: infer(model, ids)[0])
     weight, bias = (own.detach().cpu().numpy() for own in model.classifier.parameters())
     return lambda ids: encode(ids) @ weight.T + bias
 
 
 def in_onnx_runtime(model: Model, data: TrainingData) -> Callable[[Sequence[str]], Floats]:
     """From texts to logits, with the versions' own graph, kernels and streams, but no UMPS and no routing."""
-    ranges = measure_ranges(model, _calibration_windows(data)) if isinstance(model, Transformer) else {}
+    ranges = measure_ranges(model, calibration_windows(data)) if isinstance(model, Transformer) else {}
     version = Version(export(model, Heads(model.classifier), ranges), embeddings_file(model))
 
     def logits(texts: Sequence[str]) -> Floats:

@@ -31,6 +31,7 @@ class Ticket:
     deadline: Deadline
     heavy: bool = False
     may_turn_heavy: bool = True
+    explained: bool = False  # whether it wants each text's spans
     read: int = 0  # characters
     reading: float = 0.0  # the seconds that those took
     # Tokens: sent to the drawn versions, answered by those, sent on as close calls, and answered by any.
@@ -83,7 +84,7 @@ class Admission:
 
     def weigh(self, ticket: Ticket) -> None:
         """Look again at a request whose tokens have just been counted. It may get a `Refusal`."""
-        if not ticket.heavy and ticket.drawn > LIGHT_TOKENS:
+        if not ticket.heavy and max(ticket.drawn, ticket.close * ticket.explained) > LIGHT_TOKENS:
             self._make_heavy(ticket)
 
     def _make_heavy(self, ticket: Ticket) -> None:

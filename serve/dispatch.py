@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
@@ -10,9 +11,11 @@ import numpy as np
 
 from hedgerow.metrics import Floats
 from hedgerow.runtime.bundle import BundleInfo
+from hedgerow.runtime.explaining import explain
 from hedgerow.runtime.inference import Outcome, classify
 from hedgerow.runtime.reading import Reading
 from hedgerow.runtime.routing import Verdicts
+from hedgerow.runtime.spans import Question, Span
 from hedgerow.runtime.version import Job
 from hedgerow.serve.admission import Admission, Ticket, characters
 from hedgerow.serve.batching import Batcher, Throughput, Unavailable
@@ -23,6 +26,7 @@ from hedgerow.serve.link import PAUSE, Link
 Result = TypeVar("Result")
 # A chunk bounds the tokens that the router holds, and the time for which one request has its event loop.
 CHUNK_CHARACTERS, CHUNK_SCORES, CHUNKS_AT_ONCE = 32_768, 4096, 3
+SPAN_COST = 8  # times that of reading the text
 LEAST_TOKENS = 2048  # in a full batch
 SHORT = 1024  # characters, below which running the pipeline is much of a request's cost
 
@@ -55,6 +59,10 @@ async def _clean(
     return await link(bundle, heavy, texts)
 
 
+async def _locate(link: Link, heavy: bool, bundle: str, questions: list[Question]) -> Sequence[list[Span]]:
+    return await link(bundle, heavy, (), questions)
+
+
 async def _score(link: Link, heavy: bool, bundle: str, windows: list[tuple[Any, Floats]]) -> Sequence[Floats]:
     ids, noise = zip(*windows, strict=True)
     return await link(bundle, heavy, ids, np.array(noise))
@@ -79,31 +87,37 @@ class Dispatcher:
             }
 
         light = LIMITS.max_light_characters
-        self.cleaning = queues(_clean, umps, light)
+        self.cleaning, self.locating = queues(_clean, umps, light), queues(_locate, umps, light)
         self.scoring = [queues(_score, link, LEAST_TOKENS, self.admission.scoring) for link in versions]
         # Two at once keep every stage busy.
         self.merging = Batcher(self._together, light, lambda: 2 * umps.replicas(), most_work=light)
 
     async def answer(
-        self, info: BundleInfo, texts: Sequence[str], own: Deadline, render: Callable[[Outcome], Result]
+        self,
+        info: BundleInfo,
+        texts: Sequence[str],
+        own: Deadline,
+        render: Callable[[Outcome, int], Result],
+        explained: bool = False,
     ) -> list[Result]:
-        """What `render` makes of each chunk's outcome, in order. Raises a `Refusal` if there is no room."""
+        """What `render` makes of each chunk's outcome and first row, or a `Refusal` for lack of room."""
         with self.admission.admit(texts, own) as ticket:
-            if ticket.size <= SHORT:
+            ticket.explained = explained
+            if ticket.size <= SHORT and not explained:
                 [outcome] = await self.merging.submit(info.name, [(info, texts)], [ticket.size])
                 if outcome:
-                    return [render(outcome)]
+                    return [render(outcome, 0)]
             groups, results = list(chunks(texts, len(info.labels))), {}
-            queue = iter(enumerate(groups))
+            queue = zip(accumulate(map(len, groups), initial=0), groups, strict=False)
 
             async def work() -> None:
-                for number, chunk in queue:
+                for first, chunk in queue:
                     outcome, unknown_words = await self._classify(info, chunk, ticket)
                     self.counters.count(info, chunk, outcome, unknown_words)
-                    results[number] = render(outcome)
+                    results[first] = render(outcome, first)
 
             await _all([asyncio.create_task(work()) for _ in groups[:CHUNKS_AT_ONCE]])
-            return [results[number] for number in range(len(groups))]
+            return [results[first] for first in sorted(results)]
 
     async def try_out(self, info: BundleInfo, texts: Sequence[str], seconds: float) -> None:
         """Raise unless these texts get all the way through in time, however full the queue is."""
@@ -150,7 +164,12 @@ class Dispatcher:
             if live and self.umps.up:
                 backend = ServedBackend(self, info.name, ticket)
                 try:
-                    return await classify(backend, info, texts, live=live), backend.unknown_words
+                    outcome, unknown = await classify(backend, info, texts, live=live), backend.unknown_words
+                    if ticket.explained:
+                        outcome = replace(
+                            outcome, spans=await explain(backend, info, texts, outcome, live[0])
+                        )
+                    return outcome, unknown
                 except Unavailable as error:
                     ticket.size += backend.characters  # to be read again
                     if error.interrupted:
@@ -170,10 +189,16 @@ class ServedBackend:
         costs = list(map(characters, texts))
         answers = await self.dispatcher.cleaning[self.ticket.heavy].submit(self.bundle, texts, costs)
         readings, unknown_words, seconds = zip(*answers, strict=True)
-        self.characters, self.unknown_words = sum(costs), sum(unknown_words)
-        self.ticket.read += self.characters
+        if not self.characters:  # later calls read the variants that explain a text
+            self.characters, self.unknown_words = sum(costs), sum(unknown_words)
+            self.ticket.read += self.characters
         self.ticket.reading += sum(seconds)
         return list(readings)
+
+    async def spans(self, questions: Sequence[Question]) -> list[list[Span]]:
+        """Have UMPS find and read each one's spans."""
+        costs = [SPAN_COST * characters(question.text) for question in questions]
+        return await self.dispatcher.locating[self.ticket.heavy].submit(self.bundle, questions, costs)
 
     async def score(self, jobs: Mapping[int, Job]) -> dict[int, Floats]:
         """Have each version score its windows."""

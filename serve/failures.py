@@ -1,7 +1,5 @@
 """Reporting an unexpected failure without its message, which might quote a user's text."""
 
-import logging
-import sys
 import traceback
 
 from ray.exceptions import RayTaskError
@@ -17,10 +15,3 @@ def describe(error: BaseException) -> str:
     if isinstance(cause, ReplicaFailure):
         return str(cause)
     return f"{type(cause).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}".rstrip()
-
-
-def report(error: BaseException) -> None:
-    """Write to Serve's log, and to the standard error that Ray passes on to `hedgerow serve`."""
-    message = f"A request failed with {describe(error)}"
-    logging.getLogger("ray.serve").error(message)
-    print(message, file=sys.__stderr__, flush=True)

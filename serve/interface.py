@@ -9,18 +9,21 @@ from importlib.metadata import version
 from importlib.resources import files
 
 import jinja2
+import numpy as np
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
+from hedgerow.decision import sigmoid
 from hedgerow.runtime.bundle import BundleInfo
 from hedgerow.runtime.inference import Outcome
 from hedgerow.serve.batching import MOST_WORK
 from hedgerow.serve.bodies import BodyReader
 from hedgerow.serve.dispatch import Dispatcher
-from hedgerow.serve.failures import report
+from hedgerow.serve.events import log
+from hedgerow.serve.failures import describe
 from hedgerow.serve.limits import LIMITS, Deadline, Refusal, deadline
-from hedgerow.serve.protocol import ranked
+from hedgerow.serve.protocol import explained, ranked
 from hedgerow.serve.schema import openapi
 
 BUNDLE_HEADER = "x-hedgerow-bundle"
@@ -94,7 +97,7 @@ class Interface:
         except ClientDisconnect:
             response = Refusal(499, "the client left").response()
         except Exception as error:
-            report(error)
+            log(f"A request failed with {describe(error)}")
             response = Refusal(500, "the server failed on this request: its log says where").response()
         finally:
             self.under_way.discard(own)
@@ -132,25 +135,19 @@ class Interface:
         path, start, labels_only = request.scope["path"], time.perf_counter(), self.access.labels_only
         async with self.bodies.read(request) as query:
             texts, info = query.texts(), self._bundle()
+            with_spans = path == "/explain" and query.spans and not labels_only
+            starts = query.starts() if with_spans else []
 
-            def render(outcome: Outcome) -> bytes:
-                answers = ranked(query, info, outcome.verdicts, labels_only)
-                if path == "/explain":  # what UMPS saw through would guide an attack as well as scores do
-                    # Padding can push a text past the limit, and truncating could then cut it off.
-                    promises = (outcome.verdicts.guaranteed & (not query.truncate)).tolist()
-                    answers = [
-                        {"cleaned": None, "labels": labels}
-                        if labels_only
-                        else {"cleaned": reading.cleaned, "labels": labels, "guaranteed": guaranteed}
-                        for reading, labels, guaranteed in zip(
-                            outcome.readings, answers, promises, strict=True
-                        )
-                    ]
+            def render(outcome: Outcome, first: int) -> bytes:
+                if path == "/explain":
+                    answers = explained(query, info, outcome, labels_only, starts[first:])
+                else:
+                    answers = ranked(query, info, outcome.verdicts, labels_only)
                 return bytes(JSONResponse(answers).body[1:-1])
 
-            watching = asyncio.create_task(_cut_when_left(request, request.state.deadline))
+            watching = asyncio.create_task(_cut_when_left(request, own := request.state.deadline))
             try:
-                body = b",".join(await self.dispatcher.answer(info, texts, request.state.deadline, render))
+                body = b",".join(await self.dispatcher.answer(info, texts, own, render, with_spans))
             finally:
                 watching.cancel()
         self.counters.seconds.observe(time.perf_counter() - start)
@@ -168,6 +165,7 @@ class Interface:
 
     async def _info(self, _request: Request) -> Response:
         info = self._bundle()
+        rule, screen = info.routing.rule, info.routing.screen
         names = {
             "id2label": dict(enumerate(info.labels)),
             "label2id": {label: index for index, label in enumerate(info.labels)},
@@ -184,6 +182,11 @@ class Interface:
             "tokenization_workers": self.dispatcher.umps.replicas(),
             "version": self.version,
             "labels_only": self.access.labels_only,
+            "flagged_labels": [info.labels[label] for label in rule.flagged],
+            "thresholds": {info.labels[label]: score for label, score in rule.thresholds.items()},
+            "review_threshold": rule.review,
+            "screen_thresholds": screen
+            and dict(zip(("lower", "upper"), sigmoid(np.array(screen.bounds)).tolist(), strict=True)),
         }
         return JSONResponse(facts | asdict(LIMITS))
 

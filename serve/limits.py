@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from starlette.responses import JSONResponse
 
+from hedgerow.serve.events import log_refusal
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -38,7 +40,8 @@ class Refusal(Exception):
         self.status, self.message, self.headers = status, message, headers
 
     def response(self) -> JSONResponse:
-        """The JSON error."""
+        """The JSON error, which is also logged."""
+        log_refusal(self.status, self.message)
         body = {"error": self.message, "error_type": ERROR_TYPES.get(self.status, "Validation")}
         return JSONResponse(body, self.status, self.headers)
 

@@ -1,12 +1,16 @@
 """Requests and replies, in the shapes of Hugging Face's text-embeddings-inference."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from hedgerow.decision import ACTIONS
 from hedgerow.runtime.bundle import BundleInfo
+from hedgerow.runtime.inference import Outcome
 from hedgerow.runtime.routing import Verdicts
 from hedgerow.serve.limits import LIMITS, Refusal
 
@@ -40,16 +44,25 @@ class PredictRequest(BaseModel):
         "Right", description="The end that is cut off."
     )
     parameters: Parameters | None = None
+    spans: bool = Field(True, description="Whether /explain finds the spans that decided each text.")
 
     @property
     def batched(self) -> bool:
         """Whether the texts came in lists of their own."""
         return isinstance(self.inputs, list) and isinstance(self.inputs[0], list)
 
+    def _whole(self) -> list[str]:
+        entries = [self.inputs] if isinstance(self.inputs, str) else self.inputs
+        return [entry if isinstance(entry, str) else entry[0] for entry in entries]
+
+    def starts(self) -> list[int]:
+        """Where each of `texts` begins in the text that was sent."""
+        from_left = self.truncation_direction.lower() == "left"
+        return [max(0, len(text) - LIMITS.max_input_characters) * from_left for text in self._whole()]
+
     def texts(self) -> list[str]:
         """The texts, each within the limit. Raises a `Refusal` for a longer one that may not be cut."""
-        entries = [self.inputs] if isinstance(self.inputs, str) else self.inputs
-        texts = [entry if isinstance(entry, str) else entry[0] for entry in entries]
+        texts = self._whole()
         most = LIMITS.max_input_characters
         if not self.truncate and max(map(len, texts)) > most:
             raise Refusal(
@@ -89,7 +102,44 @@ def ranked(request: PredictRequest, info: BundleInfo, verdicts: Verdicts, labels
         predicted = {"predicted": holds[label]} if info.routing.rule.multi_label else {}
         return {"label": info.labels[label], **score, **predicted}
 
-    return [
+    answers = [
         [entry(label, holds, row) for label in labels if holds[label] or not labels_only]
         for labels, holds, row in zip(order.tolist(), verdicts.holds.tolist(), scores.tolist(), strict=True)
     ]
+    if info.routing.rule.review is not None:
+        for own, action in zip(answers, actions(info, verdicts), strict=True):
+            if not own and action == "review":  # scores are withheld, and no label holds
+                own.append({"label": info.labels[info.routing.rule.flagged[0]], "predicted": False})
+            for first in own[:1]:
+                first["action"] = action
+    return answers
+
+
+def actions(info: BundleInfo, verdicts: Verdicts) -> list[str | None]:
+    """What is to be done with each text. A bundle with no flagged label does not say."""
+    rule = info.routing.rule
+    places = rule.actions(verdicts.scores, verdicts.holds).tolist()
+    return [ACTIONS[place] if rule.flagged else None for place in places]
+
+
+def explained(
+    request: PredictRequest, info: BundleInfo, outcome: Outcome, labels_only: bool, starts: Sequence[int]
+) -> list[Any]:
+    """Each text's reply from `/explain`. What UMPS saw through would guide an attack as well as scores do."""
+    verdicts = outcome.verdicts
+    replies: list[dict[str, Any]] = [
+        {"cleaned": None, "labels": labels, "action": action}
+        for labels, action in zip(
+            ranked(request, info, verdicts, labels_only), actions(info, verdicts), strict=True
+        )
+    ]
+    for row, reply in enumerate([] if labels_only else replies):
+        # Padding can push a text past the limit, and truncating could then cut it off.
+        reply["guaranteed"] = bool(verdicts.guaranteed[row]) and not request.truncate
+        reply["cleaned"] = outcome.readings[row].cleaned
+        if outcome.spans:
+            reply["spans"] = [
+                asdict(span) | {"start": span.start + starts[row], "end": span.end + starts[row]}
+                for span in outcome.spans[row]
+            ]
+    return replies

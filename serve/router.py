@@ -12,8 +12,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from hedgerow.cluster.ray_internals import delete_own_application, over_object_store, own_deployment
+from hedgerow.runtime.bundle import BundleInfo
 from hedgerow.serve.counters import Counters, metrics_page
 from hedgerow.serve.dispatch import Dispatcher
+from hedgerow.serve.events import log
 from hedgerow.serve.handover import DRAIN, FAREWELL, Loan
 from hedgerow.serve.interface import Access, Interface
 from hedgerow.serve.limits import LIMITS
@@ -21,6 +23,7 @@ from hedgerow.serve.link import Link
 from hedgerow.serve.listener import Listener
 
 FOLLOW, PATIENCE = 1.0, 5.0  # seconds between looks at the store, and for it to answer
+ROLL_CALL = 2.0  # seconds
 
 
 class Router:
@@ -34,11 +37,17 @@ class Router:
         access: Access,
         lender: Path | None,
     ) -> None:
-        self.store, self.counters, self.changing = over_object_store(store), Counters(), asyncio.Lock()
+        self.store, self.counters, self.changing = (
+            over_object_store(store),
+            Counters(not access.labels_only),
+            asyncio.Lock(),
+        )
         self.dispatcher = Dispatcher(Link(umps), list(map(Link, versions)), self.counters)
         self.interface = Interface(self.dispatcher, access, self._metrics)
         self.interface.served = await self.store.current.remote()
-        self.following = asyncio.create_task(self._follow())
+        self.following = [asyncio.create_task(self._follow()), asyncio.create_task(self._call_the_roll())]
+        served = self.interface.served
+        log(f"The router has started{f', with bundle {served.name}' if served else ''}.")
         self.listening = lender and asyncio.create_task(self._listen(lender))
 
     async def __call__(self, request: Request) -> Response:
@@ -73,7 +82,21 @@ class Router:
             await asyncio.sleep(FOLLOW)
             with suppress(Exception):  # the store is restarting
                 async with self.changing, asyncio.timeout(PATIENCE):
-                    self.interface.served = await self.store.current.remote()
+                    self._serve(await self.store.current.remote())
+
+    async def _call_the_roll(self) -> None:
+        while True:
+            await asyncio.gather(
+                *(link.roll_call() for link in (self.dispatcher.umps, *self.dispatcher.versions))
+            )
+            await asyncio.sleep(ROLL_CALL)
+
+    def _serve(self, info: BundleInfo | None) -> None:
+        old, self.interface.served = self.interface.served, info
+        if info and not old:
+            log(f"Serving bundle {info.name}.")
+        elif info and old and info.name != old.name:
+            log(f"Swapped bundle {old.name} for {info.name}.")
 
     async def swap(self, contents: Mapping[str, bytes] | None) -> str:
         """Serve this bundle, or with none the last one, once it has answered on every replica."""
@@ -81,5 +104,5 @@ class Router:
             info = await (self.store.add.remote(contents) if contents else self.store.previous.remote())
             await asyncio.wait_for(self.dispatcher.warm(info), 5 * LIMITS.deadline_seconds)
             await self.store.promote.remote(info)
-            self.interface.served = info
+            self._serve(info)
         return info.name

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from hedgerow.serve.protocol import PredictRequest
 
 Schema = dict[str, Any]
+Action = Literal["allow", "review", "remove"]
 
 
 class Prediction(BaseModel):
@@ -16,13 +17,26 @@ class Prediction(BaseModel):
     label: str
     score: float | None = Field(None, description="Left out by a server run with --labels-only.")
     predicted: bool | None = Field(None, description="Whether the label holds. Multi-label bundles only.")
+    action: Action | None = Field(None, description="On the first label, where a review threshold is set.")
+
+
+class Span(BaseModel):
+    """A part of a text that decided its verdict. Its place is counted in Unicode code points."""
+
+    start: int
+    end: int
+    text: str
+    read_as: str
+    label: str
 
 
 class Explanation(BaseModel):
-    """A text's labels, with what UMPS made of it."""
+    """A text's labels, with the reasons for them."""
 
     cleaned: str | None
     labels: list[Prediction]
+    action: Action | None
+    spans: list[Span] | None = Field(None, description="Left out by a server run with --labels-only.")
     guaranteed: bool | None = Field(
         None,
         description="Whether no padding can unflag the text. Left out by a server run with --labels-only.",
@@ -55,11 +69,11 @@ def openapi() -> Schema:
     posts = {
         "/predict": ("Each text's labels, those that hold first", list[Prediction] | list[list[Prediction]]),
         "/": ("The same, always nested", list[list[Prediction]]),
-        "/explain": ("The same, with what UMPS made of each text", list[Explanation]),
+        "/explain": ("The same, with the spans that decided each text", list[Explanation]),
     }
     gets = {
         "/health": ("A prediction can be served", content(dict[str, bool])),
-        "/info": ("The bundle and the limits", content(dict[str, Any])),
+        "/info": ("The bundle, its thresholds and the limits", content(dict[str, Any])),
         "/metrics": ("Counts for Prometheus", {"content": {"text/plain": {}}}),
     }
     body = {"requestBody": {"required": True, **content(PredictRequest)}}

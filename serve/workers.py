@@ -16,7 +16,8 @@ from ray.serve.handle import DeploymentHandle
 from hedgerow.cluster.ray_internals import over_object_store
 from hedgerow.metrics import Floats
 from hedgerow.runtime.bundle import Bundle, unpack
-from hedgerow.runtime.reading import Reader, Reading
+from hedgerow.runtime.reading import Reader
+from hedgerow.runtime.spans import Question
 from hedgerow.runtime.tokens import Windows, packs
 from hedgerow.runtime.version import Version, cores
 from hedgerow.serve.admission import characters
@@ -57,8 +58,8 @@ class _Worker(Generic[Part]):
                 part = await asyncio.to_thread(lambda: self.load(unpack(contents)))
             self.parts = dict([*self.parts.items(), (bundle, part)][-2:])
 
-    async def ping(self) -> None:
-        pass
+    async def ping(self) -> str:
+        return self.name
 
     async def __call__(self, bundle: str, heavy: bool, *batch: Any) -> tuple[str, Any]:
         if bundle not in self.parts:
@@ -82,8 +83,12 @@ class UmpsReplica(_Worker[Reader]):
         return bundle.reader().loaded()
 
     @staticmethod
-    def work(part: Reader, _heavy: bool, texts: Sequence[str]) -> list[tuple[Reading, int, float]]:
-        """Each text's reading, how many of its words are still unknown, and its share of the time taken."""
+    def work(
+        part: Reader, _heavy: bool, texts: Sequence[str], questions: Sequence[Question] = ()
+    ) -> list[Any]:
+        """Each text's reading, its unknown words and its share of the time, or else each question's spans."""
+        if questions:
+            return [question.answer(part) for question in questions]
         start, readings = time.perf_counter(), part(texts)
         unknown = [part.umps.unknown_words(one.cleaned) if part.umps else 0 for one in readings]
         pace = (time.perf_counter() - start) / sum(map(characters, texts))

@@ -47,7 +47,7 @@ class LocalLink:
 @asynccontextmanager
 async def local_server(folder=BUNDLE, labels_only=False):
     """Yields a client and the server's `Interface`."""
-    bundle, counters = open_bundle(folder), Counters()
+    bundle, counters = open_bundle(folder), Counters(not labels_only)
     versions = [LocalLink(VersionReplica.work, bundle.version(n)) for n in range(len(bundle.info.versions))]
     dispatcher = Dispatcher(LocalLink(UmpsReplica.work, bundle.reader()), versions, counters)
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from hedgerow.decision import SingleLabel, decision_rule
+from hedgerow.evaluation.thresholds import Aim, by_routing, weights_for
 from hedgerow.export.parity import Exported
-from hedgerow.runtime.evaluation import Scored, operating_point
-from hedgerow.runtime.routing import Routing, safe_margin
+from hedgerow.runtime.evaluation import Scored
+from hedgerow.runtime.routing import Opinions, Routing, safe_margin
 from hedgerow.training.judging import QualityCheck
 from hedgerow.tune.choosing import fastest_within
 from hedgerow.tune.trial import Candidate, Trial
@@ -54,6 +55,14 @@ def test_a_redraw_moves_the_scores_and_they_always_agree_with_the_label(logits):
     assert np.bincount(first.versions).min() > 900 and 0.1 < first.close.mean() < 0.6
 
 
+def test_a_third_version_is_asked_only_where_two_are_still_unsure(logits):
+    opinions = Opinions.before_asking(np.arange(3000) % 3, logits[:, :, :2])
+    first, second, third = (asked.sum() for asked in Routing("settle", 1.0).consult(opinions, range(3)))
+    assert (first, second) == (3000, opinions.close.sum()) and 0.3 < third / second < 0.7
+    two = Opinions.before_asking(np.arange(3000) % 2 * 2, logits[:, :, :2])
+    assert len(list(Routing("settle", 1.0).consult(two, [0, 2]))) == 2 and not two.asked[1].any()
+
+
 def test_the_keyed_draw_is_even_and_gumbel_and_depends_on_the_key():
     texts = [f"text {n}" for n in range(6000)]
     draws, other = (Routing().draw(texts, [0, 2], key, None) for key in (b"one", b"other"))
@@ -68,7 +77,9 @@ def test_a_threshold_keeps_its_false_positive_rate_when_versions_differ_in_confi
     logits = logits / 10 + np.array([-6, -1, 0])[:, None, None, None] * [1, 0, 0]
     own, rng = np.arange(3000) < 100, np.random.default_rng(1)
     scored = Scored(logits, rng.integers(3, size=3000), np.zeros((3000, 0)))
-    threshold = operating_point(scored, routing, 0, own, 0.5)["threshold"]
+    threshold = Aim("false_positive_rate", 0.5).lowest_threshold(
+        by_routing(scored, routing, 0), own, weights_for(own, None)
+    )
     verdicts = replace(routing, rule=routing.rule.with_threshold(0, threshold)).redraw(logits, rng)
     assert verdicts.holds[~own, 0].mean() == pytest.approx(0.5, abs=0.03)
 
@@ -83,7 +94,7 @@ def candidate(rate, part, verdicts=TRUTH):
 
 
 def chosen(candidates):
-    choice = fastest_within(candidates, CHECK)
+    choice = next(iter(fastest_within(candidates, CHECK)), None)
     return choice and [version.trial.rate for version in choice.versions]
 
 
@@ -93,7 +104,7 @@ def test_the_fastest_version_is_passed_over_if_it_misses_the_rare_class_or_makes
     assert chosen([*sound, blind]) == [50, 65, 75] and chosen([*sound[2:], blind]) is None
     wayward = candidate(80, 1)
     assert chosen([*sound, wayward]) == [65, 75, 80]
-    wayward.exported.logits[30:530] /= 8
+    wayward.exported.logits[30:780] /= 8
     assert chosen([*sound, wayward]) == [50, 65, 75]
 
 

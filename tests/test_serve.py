@@ -179,6 +179,7 @@ def test_the_other_versions_answer_for_one_that_hangs_and_then_dies(client, serv
         time.sleep(1)
         before = drawn()
         wait_until(lambda: time.sleep(0.5) or drawn() != before)
+    wait_until(lambda: "Lost 1 of the replicas of v2" in "".join(server[2]), 30)
 
 
 def test_health_is_false_while_no_prediction_can_be_served(client, server):
@@ -201,6 +202,7 @@ def test_a_swap_fails_no_request_and_can_be_undone(client, server, bundle, tmp_p
         assert client.get("/info").json()["model_id"] == new
         assert old.name in swap(server, "--back").stdout
     assert seen == {(old.name, "good"), (new, "bad")} and client.get("/info").json()["model_id"] == old.name
+    wait_until(lambda: f"Swapped bundle {old.name} for {new}." in "".join(server[2]), 30)
 
 
 def test_a_text_that_umps_makes_huge_passes_between_replicas_as_a_huge_bundle_does(client, server, tmp_path):
@@ -271,6 +273,10 @@ def test_the_page_shows_the_cleaned_text_as_text_with_its_verdict(server):
         page.click("button")
         expect(page.locator("#verdict")).to_have_text("bad", timeout=60_000)
         assert page.inner_text("#cleaned") == "a terrible awful film <marquee>"
+        assert "t3rrible" in page.inner_text("#marked") and page.locator("#marked mark").count() >= 1
+        assert page.inner_text("#marked") == page.input_value("#text") and "remove" in page.inner_text(
+            "#action"
+        )
         assert page.locator("#scores tr").count() == 2 and all(url.startswith(server[1]) for url in fetched)
 
 
@@ -282,6 +288,7 @@ def test_logs_hold_no_text(client, server):
     }
     files = [file for folder in logs for file in folder.rglob("*") if file.is_file()]
     assert files and not [file for file in files if b"zanzibar" in file.read_bytes()]
+    wait_until(lambda: "Refused a request with 422" in "".join(server[2]), 30)
 
 
 def test_the_port_keeps_answering_while_the_router_restarts(client, server):

@@ -8,10 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from local_server import BUNDLE, altered, local_server, until
+from prometheus_client.parser import text_string_to_metric_families
 from scipy.special import softmax
 
 import hedgerow
-from hedgerow.serve import bodies, listener
+from hedgerow.serve import bodies, events, listener
 from hedgerow.serve.limits import LIMITS
 
 pytestmark = pytest.mark.anyio
@@ -67,6 +68,30 @@ async def test_a_bad_request_gets_a_clear_error(client, body, status, says):
     reply = await client.post("/predict", content=body)
     assert (reply.status_code, reply.json()["error_type"]) == (status, "Validation")
     assert says in reply.json()["error"]
+
+
+async def test_each_kind_of_refusal_is_logged_once_a_minute_with_its_count(client, capfd, monkeypatch):
+    monkeypatch.setattr(events.log_refusal, "kinds", {})
+    for body in [b'{"zanzibar'] * 3 + [b'{"inputs": ["zanzibar", 1]}']:
+        await client.post("/predict", content=body)
+    monkeypatch.setattr(events, "QUIET_SECONDS", 0)
+    await client.post("/predict", content=b"{")
+    first, second, third = (line for line in capfd.readouterr().err.splitlines() if "Z Refused" in line)
+    assert "400" in first and "422" in second and "(2 more" in third and "zanzibar" not in first + second
+
+
+async def test_metrics_have_a_histogram_of_the_scores():
+    async with local_server() as (client, _):
+        answers = await predict(
+            client, [["a terrible awful film"], ["awful stupid boring"], ["a lovely film"]]
+        )
+        page = (await client.get("/metrics")).text
+    samples = [one for family in text_string_to_metric_families(page) for one in family.samples]
+    found = {(one.name, *one.labels.values()): one.value for one in samples}
+    assert (found["hedgerow_score_bucket", "bad", "0.5"], found["hedgerow_score_count", "bad"]) == (1, 3)
+    total = sum(entry["score"] for answer in answers for entry in answer if entry["label"] == "bad")
+    assert found["hedgerow_score_sum", "bad"] == pytest.approx(total)
+    assert found["hedgerow_screen_share",] == 0 and found["hedgerow_actions_total", "remove"] == 2
 
 
 async def test_odd_texts_are_answered(client):

@@ -165,7 +165,9 @@ async def test_light_requests_pass_heavy_ones_whose_work_is_dropped_when_their_c
 async def test_short_requests_go_together_unless_that_makes_a_heavy_load(text, reads):
     async with local_server() as (_, interface), deadline(60) as own:
         dispatcher, texts = interface.dispatcher, [f"{text}{number}" for number in range(8)]
-        calls = (dispatcher.answer(interface.served, [one], own, lambda got: got.readings) for one in texts)
+        calls = (
+            dispatcher.answer(interface.served, [one], own, lambda got, _: got.readings) for one in texts
+        )
         endings = [reading.cleaned[-1] for [[reading]] in await asyncio.gather(*calls)]
         assert endings == list("01234567") and dispatcher.umps.batches[0] == texts
         assert sum(map(len, dispatcher.umps.batches)) == 8 * reads

@@ -110,14 +110,14 @@ class Sweep:
             )
         return together([versions[part] for part in sorted(versions)], check)
 
-    def fastest(self, entries: Sequence[Entry]) -> Choice:
-        """The fastest three that qualify. Entries go from the highest rate down to uncut ones."""
+    def fastest(self, entries: Sequence[Entry]) -> list[Choice]:
+        """The fastest trios that qualify. Entries go from the highest rate down to uncut ones."""
         waiting = {entry.trial: entry for entry in entries}
         uncut = {entry.trial.part: entry for entry in entries if not entry.trial.rate}
         for wave in waves(list(waiting)):
             self._run([waiting.pop(trial) for trial in wave], list(waiting.values()))
-            if choice := fastest_within(self.candidates, self.shared.check):
-                return choice
+            if choices := fastest_within(self.candidates, self.shared.check):
+                return choices
         say("No three finished versions stay within --max-drop, so the dense model is shipped uncut.")
         frozen = [replace(entry, trial=Trial(0, part, 0, heads=False)) for part, entry in uncut.items()]
-        return self.best_of_each(frozen)
+        return [self.best_of_each(frozen)]

@@ -60,7 +60,7 @@ def build_rows(plain, out):
         data = replace(teacher.data, vocabulary=protected if umps else None)
         choice = together(candidates[versions, heads], teacher.check(0))
         config = replace(origin.config, plain=not umps)
-        trained = Trained(replace(teacher, data=data), choice, choice.versions)
+        trained = Trained(replace(teacher, data=data), [choice], choice.versions)
         built = Built(config, origin.budget, origin.corpus, trained, settings=Settings(policy="random"))
         with workspace(out / name) as work:
             package(out / name, built, work)

@@ -11,10 +11,12 @@ from hedgerow.errors import UserError
 if TYPE_CHECKING:
     from hedgerow.attacks.results import AuditReport
     from hedgerow.compression.any_module import Compressed, compress
+    from hedgerow.evaluation.api import evaluate
     from hedgerow.pipeline.api import build
     from hedgerow.pipeline.audit_api import audit
     from hedgerow.runtime.bundle import Bundle
-    from hedgerow.runtime.classifier import Classifier, Prediction, load
+    from hedgerow.runtime.classifier import Classifier, Explanation, Prediction, load
+    from hedgerow.runtime.spans import Span
     from hedgerow.umps import clean
 
 _HOMES = {
@@ -22,24 +24,30 @@ _HOMES = {
     "build": "pipeline.api",
     "clean": "umps",
     "compress": "compression.any_module",
+    "evaluate": "evaluation.api",
     "load": "runtime.classifier",
     "AuditReport": "attacks.results",
     "Bundle": "runtime.bundle",
     "Compressed": "compression.any_module",
     "Classifier": "runtime.classifier",
+    "Explanation": "runtime.classifier",
     "Prediction": "runtime.classifier",
+    "Span": "runtime.spans",
 }
 __all__ = [
     "AuditReport",
     "Bundle",
     "Classifier",
     "Compressed",
+    "Explanation",
     "Prediction",
+    "Span",
     "UserError",
     "audit",
     "build",
     "clean",
     "compress",
+    "evaluate",
     "load",
 ]
 

@@ -87,6 +87,7 @@ class BuildConfig:
     minutes: float | None = None
     seed: int = 0
     groups: bool = True  # whether a filter learns harmless sentences about groups
+    teacher: str | None = None  # the name of the classifier that labelled the texts
 
     @property
     def teaches_groups(self) -> bool:

@@ -18,9 +18,11 @@ TEMPERATURES = np.geomspace(0.33, 4, 60)
 BIASES, BIAS_SHARE, BIAS_PRIOR = np.linspace(0, -3, 61), 0.6, 2.0  # the prior spares a split with few texts
 F1_THRESHOLDS = np.linspace(0.5, 0.2, 31)  # any lower, a label that was hardly learnt would hold everywhere
 TINY = 1e-12
+ACTIONS = ("allow", "review", "remove")
 
 
-def _sigmoid(x: Floats) -> Floats:
+def sigmoid(x: Floats) -> Floats:
+    """The chance of a logit."""
     return np.exp(-np.logaddexp(0, -x))
 
 
@@ -43,11 +45,15 @@ class Calibration:
 
 @dataclass(frozen=True)
 class DecisionRule(ABC):
-    """`flagged` are the labels that evaders try to avoid. A label holds from its entry in `thresholds`."""
+    """`flagged` are the labels that evaders try to avoid. A label holds from its entry in `thresholds`.
+
+    A text that is not flagged goes to a person from a `flagged_score` of `review`.
+    """
 
     multi_label: ClassVar[bool]
     flagged: tuple[int, ...] = ()
     thresholds: Mapping[int, float] = field(default_factory=dict)
+    review: float | None = None
 
     @abstractmethod
     def scores(self, logits: Floats) -> Floats:
@@ -116,6 +122,16 @@ class DecisionRule(ABC):
         """Whether any flagged label holds."""
         return np.asarray(verdicts[..., list(self.flagged)].any(-1))
 
+    def flagged_score(self, scores: Floats) -> Floats:
+        """The chance of a flagged label. Where a text may have several, that of the likeliest."""
+        own = scores[..., list(self.flagged)]
+        return np.asarray(own.max(-1, initial=0) if self.multi_label else own.sum(-1))
+
+    def actions(self, scores: Floats, verdicts: Bools) -> Ints:
+        """Each text's place among the `ACTIONS`."""
+        doubtful = self.review is not None and self.flagged_score(scores) >= self.review
+        return np.where(self.is_flagged(verdicts), 2, doubtful)
+
     def safe_labels(self, own: Sequence[int]) -> tuple[int, ...]:
         """The labels that keep a text with its `own` caught. A move between flagged ones is no evasion."""
         return self.flagged if set(own) & set(self.flagged) else tuple(own)
@@ -126,7 +142,7 @@ class DecisionRule(ABC):
 
     def safety(self, scores: Floats, safe: Sequence[int]) -> Floats:
         """One number for an attack to lower: it falls under 0.5 where the text evades."""
-        return _sigmoid(self.safety_margin(self.logits(scores.astype(float)), safe))
+        return sigmoid(self.safety_margin(self.logits(scores.astype(float)), safe))
 
     def toward_safety(self, logits: Floats, safe: Sequence[int], by: float) -> Floats:
         """Logits that evade only where the given ones do so by more than this margin."""
@@ -212,7 +228,7 @@ class MultiLabel(DecisionRule):
 
     @override
     def scores(self, logits: Floats) -> Floats:
-        return _sigmoid(logits)
+        return sigmoid(logits)
 
     @override
     def logits(self, scores: Floats) -> Floats:
@@ -246,7 +262,7 @@ class MultiLabel(DecisionRule):
             # Training overdraws rare labels, and a bias undoes that. Its prior spares those with few texts.
             bias = np.zeros(logits.shape[1])
             for _ in range(12):
-                scores = _sigmoid(logits / temperature + bias)
+                scores = sigmoid(logits / temperature + bias)
                 step = ((targets - scores).sum(0) - bias) / ((scores * (1 - scores)).sum(0) + 1)
                 bias += np.clip(step, -1, 1)
             return Calibration(float(temperature), tuple(bias.tolist()))
@@ -260,7 +276,7 @@ class MultiLabel(DecisionRule):
     @override
     def tuned(self, logits: Floats) -> DecisionRule:
         """Each threshold gives the best F1 that the scores lead one to expect, which no few labels sway."""
-        scores = _sigmoid(logits)
+        scores = sigmoid(logits)
         best = F1_THRESHOLDS[expected_f1(scores, scores >= F1_THRESHOLDS[:, None, None]).argmax(0)]
         return replace(self, thresholds=dict(enumerate(best.round(2).tolist())))
 

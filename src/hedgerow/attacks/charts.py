@@ -1,7 +1,5 @@
 """The report's charts, as images that need no other file."""
 
-import base64
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,14 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
 
 from hedgerow.attacks.catalogue import ATTACKS
+from hedgerow.images import as_image
 
 Summary = Mapping[str, Any]
 SHADES = (("#8fcfae", "#17694a"), ("#e5bf8f", "#9a5412"))  # standard and worst case, for each target
-
-
-def _image(figure: Figure) -> str:
-    figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
 @matplotlib.rc_context({"text.parse_math": False})  # names are users' text
@@ -43,7 +37,7 @@ def by_attack(summaries: Sequence[Summary]) -> str:
         xlim=(0, 1), ylim=(len(names) - 0.1, -0.25), xlabel="accuracy under attack (dotted: with no attack)"
     )
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    return _image(figure)
+    return as_image(figure)
 
 
 @matplotlib.rc_context({"text.parse_math": False})
@@ -66,7 +60,7 @@ def by_queries(summaries: Sequence[Summary]) -> str:
         axes.set(title=summary["target"][-40:], xlabel="queries allowed", xlim=(0, None), ylim=(0, 1))
     figure.axes[0].set_ylabel("standard accuracy")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
-    return _image(figure)
+    return as_image(figure)
 
 
 @matplotlib.rc_context({"text.parse_math": False})
@@ -82,4 +76,4 @@ def by_tries(summaries: Sequence[Summary]) -> str:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5]))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(frameon=False)
-    return _image(figure)
+    return as_image(figure)

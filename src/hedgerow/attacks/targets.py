@@ -19,6 +19,15 @@ class TooLong(UserError):
     """The target has refused a text for its length."""
 
 
+def _is_reply(answer: Any) -> bool:
+    return isinstance(answer, Sequence) and all(isinstance(entry, Mapping) for entry in answer)
+
+
+def as_scores(answer: Any) -> Any:
+    """A /predict reply's list as a mapping from label to score. Any other answer stays as it is."""
+    return {entry["label"]: entry.get("score", 1.0) for entry in answer} if _is_reply(answer) else answer
+
+
 @dataclass(frozen=True)
 class BlackBox:
     """`scorer` gives each text a row of scores, a mapping from label to score, or a /predict reply's list."""
@@ -53,17 +62,17 @@ class BlackBox:
             )
         return self.rule.scores(row)
 
-    def _answer(self, answer: Any) -> tuple[Floats, Bools]:
-        if isinstance(answer, Sequence) and all(isinstance(entry, Mapping) for entry in answer):
-            entries, answer = answer, {entry["label"]: entry.get("score", 1.0) for entry in answer}
+    def _answer(self, answer: Any, even: bool) -> tuple[Floats, Bools]:
+        if _is_reply(answer):
+            entries, answer = answer, as_scores(answer)
             if not self.multi_label:
                 return self._scores(answer), self._row({entries[0]["label"]: 1}) > 0
             if any("predicted" in entry for entry in entries):
                 verdict = self._row({entry["label"]: entry["predicted"] for entry in entries}) > 0
                 # Its thresholds are not ours to see. This keeps each score's order, and moves them to 0.5.
-                return (self._scores(answer) + verdict) / 2, verdict
+                return (self._scores(answer) + verdict) / 2 if even else self._scores(answer), verdict
         return (scores := self._scores(answer)), self.rule.verdict(self.rule.logits(scores))
 
-    def fetch(self, texts: list[str]) -> list[tuple[Floats, Bools]]:
-        """Each text's scores and verdict."""
-        return [self._answer(answer) for _, answer in zip(texts, self.scorer(texts), strict=True)]
+    def fetch(self, texts: list[str], even: bool = True) -> list[tuple[Floats, Bools]]:
+        """Each text's scores and verdict. With `even`, each of several labels holds from a score of 0.5."""
+        return [self._answer(answer, even) for _, answer in zip(texts, self.scorer(texts), strict=True)]

@@ -23,6 +23,11 @@ def numbers(text: str) -> list[float]:
     return list(map(float, text.split(",")))
 
 
+def share(text: str) -> float:
+    """Such as `0.02` or `2%`."""
+    return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+
+
 def command_line() -> argparse.ArgumentParser:
     """The parser of every command."""
     parser = _Parser(
@@ -32,7 +37,7 @@ def command_line() -> argparse.ArgumentParser:
 
     def command(name: str, purpose: str, *positionals: str) -> argparse.ArgumentParser:
         helps = {
-            "bundle": "a folder that `hedgerow build` wrote",
+            "bundle": "a folder that `hedgerow build` wrote, or a hub repository that holds one",
             "data": "labelled texts: CSV, TSV, JSON Lines, Parquet or xlsx",
             "file": "a table of texts, or - for one text a line on standard input",
             "target": "a bundle, the URL of a /predict endpoint, or a Hugging Face classifier",
@@ -62,7 +67,15 @@ def command_line() -> argparse.ArgumentParser:
             )
         if name in ("build", "predict", "evaluate", "audit"):
             own.add_argument("--seed", type=int, default=0, metavar="N")
-        if name in ("build", "audit"):
+        if name in ("build", "evaluate", "audit"):
+            whose = "--teacher's" if name == "build" else "target's"
+            own.add_argument(
+                "--map",
+                dest="label_map",
+                default="",
+                metavar="OLD=NEW,...",
+                help=f"the {whose} name for each of the file's labels",
+            )
             own.add_argument(
                 "--flag",
                 default="",
@@ -79,6 +92,11 @@ def command_line() -> argparse.ArgumentParser:
     build.add_argument("--out", required=True, metavar="BUNDLE", help="the folder to write")
     build.add_argument(
         "--base", default=DEFAULT_BASE, metavar="MODEL", help="a hub name or a folder (default: %(default)s)"
+    )
+    build.add_argument(
+        "--teacher",
+        metavar="TARGET",
+        help="learn from this classifier, so that DATA needs no labels: a hub name, a folder or a URL",
     )
     build.add_argument(
         "--rates",
@@ -123,7 +141,7 @@ def command_line() -> argparse.ArgumentParser:
     build.add_argument(
         "--hot-fix",
         action="store_true",
-        help="keep a fine-tuned --base frozen, and only add UMPS and SME heads",
+        help="keep a fine-tuned --base or the --teacher frozen, and only add the defences",
     )
     build.add_argument(
         "--from",
@@ -138,28 +156,32 @@ def command_line() -> argparse.ArgumentParser:
         metavar="RAY",
         help="share the work out on this Ray cluster (default: this process alone)",
     )
-    evaluate = command("evaluate", "accuracy and F1, per class and per version", "bundle", "data")
+    predict.add_argument("--explain", action="store_true", help="add the spans that decided each text")
+
+    evaluate = command(
+        "evaluate", "how well a classifier labels a file, and its thresholds", "target", "data"
+    )
+    evaluate.add_argument("--by", metavar="COLUMN", help="give recall and false positives for each group")
+    evaluate.add_argument("--compare", metavar="OTHER", help="a second target, to see beside the first")
+    evaluate.add_argument("--mistakes", metavar="FILE", help="write the confident disagreements here")
+    evaluate.add_argument("--html", metavar="FILE", help="write a page with the curves and the tables")
+    for option, purpose in (
+        ("--false-positive-rate", "the aim of each threshold (default: 0.01)"),
+        ("--precision", "or else, the share of the texts picked out that must deserve it"),
+        ("--share", "or else, the share of all texts that may be picked out"),
+        ("--base-rate", "the share of your own traffic that is flagged (default: the file's)"),
+    ):
+        evaluate.add_argument(option, type=share, metavar="R", help=purpose)
     evaluate.add_argument(
-        "--false-positive-rate",
-        type=float,
-        default=0.01,
-        metavar="R",
-        help="at which to give each label's threshold (default: %(default)s)",
+        "--set-threshold", default="", metavar="LABELS", help="store the threshold of these in the bundle"
     )
     evaluate.add_argument(
-        "--set-threshold", metavar="LABEL", help="store that label's threshold in the bundle"
+        "--set-review", action="store_true", help="store the threshold from which a text goes to a person"
     )
 
     audit = command("audit", "attack a classifier and report how easily it is evaded", "target", "data")
     audit.add_argument("--out", required=True, metavar="DIR", help="the folder for the report")
     audit.add_argument("--compare", metavar="OTHER", help="a second target for the same report")
-    audit.add_argument(
-        "--map",
-        dest="label_map",
-        default="",
-        metavar="OLD=NEW,...",
-        help="a target's name for each of the file's labels",
-    )
     audit.add_argument(
         "--attacks",
         default=",".join(AuditConfig.attacks),

@@ -1,10 +1,12 @@
 """`hedgerow predict`."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import compress
+from json import loads
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,33 +15,31 @@ from hedgerow.config import require_seed
 from hedgerow.data.archive import find_archive
 from hedgerow.data.columns import texts_in_batches
 from hedgerow.data.writing import with_columns, write_tables
-from hedgerow.metrics import Bools, Floats
+from hedgerow.decision import ACTIONS
 from hedgerow.progress import track
 from hedgerow.runtime.bundle import Bundle, open_bundle
 from hedgerow.runtime.classifier import Classifier
-
-T = TypeVar("T")
-
-
-def _label_here(
-    bundle: Bundle, batches: Iterable[tuple[T, list[str]]], seed: int
-) -> Iterator[tuple[T, Bools, Floats]]:
-    classifier = Classifier(bundle)
-    for item, texts in batches:
-        verdicts = classifier.verdicts(texts, seed)
-        yield item, verdicts.holds, verdicts.scores
+from hedgerow.runtime.columns import Columns, verdict_columns
+from hedgerow.runtime.spans import Span
 
 
-def _with_verdicts(bundle: Bundle, table: pa.Table, holds: Bools, scores: Floats) -> pa.Table:
-    labels = bundle.labels
+def _spans(rows: Iterable[str]) -> pa.Array:
+    fields = [(own.name, pa.int64() if own.type is int else pa.string()) for own in dataclasses.fields(Span)]
+    return pa.array(list(map(loads, rows)), pa.list_(pa.struct(fields)))
+
+
+def _with_verdicts(bundle: Bundle, table: pa.Table, columns: Columns) -> pa.Table:
+    labels, holds, scores = bundle.labels, columns["holds"], columns["scores"]
     if bundle.manifest.multi_label:
-        prediction: object = [list(compress(labels, row)) for row in holds.tolist()]
+        new: dict[str, object] = {"prediction": [list(compress(labels, row)) for row in holds.tolist()]}
     else:
-        prediction = np.take(labels, holds.argmax(1))
-    columns = zip(labels, scores.astype(float).round(6).T, strict=True)
-    return with_columns(
-        table, {"prediction": prediction, **{f"score_{label}": own for label, own in columns}}
-    )
+        new = {"prediction": np.take(labels, holds.argmax(1))}
+    new |= {f"score_{label}": own for label, own in zip(labels, scores.astype(float).round(6).T, strict=True)}
+    if bundle.rule.review is not None:
+        new["action"] = np.take(ACTIONS, bundle.rule.actions(scores, holds))
+    if "spans" in columns:
+        new["spans"] = _spans(columns["spans"])
+    return with_columns(table, new)
 
 
 def run(
@@ -51,6 +51,7 @@ def run(
     json: bool,
     seed: int,
     address: str | None,
+    explain: bool = False,
 ) -> None:
     """Write each row of a file, a folder or a glob with its prediction and its scores."""
     require_seed(seed)
@@ -63,15 +64,18 @@ def run(
         )
 
     def tables(stack: ExitStack) -> Iterator[tuple[Path, pa.Table]]:
-        answers = _label_here(opened, batches, seed)
+        label = partial(verdict_columns, seed=seed, explained=explain)
         if address:
             from hedgerow.cluster.labelling import label_on_cluster  # these import Ray
             from hedgerow.cluster.session import session
 
             stack.enter_context(session(address, logs=False))
-            answers = stack.enter_context(closing(label_on_cluster(opened, batches, seed)))
-        for (name, table), holds, scores in track(answers, None, "rows", lambda answer: len(answer[1])):
-            yield name, _with_verdicts(opened, table, holds, scores)
+            answers = stack.enter_context(closing(label_on_cluster(opened, batches, label)))
+        else:
+            classifier = Classifier(opened)
+            answers = ((item, label(classifier, texts)) for item, texts in batches)
+        for (name, table), columns in track(answers, None, "rows", lambda answer: len(answer[0][1])):
+            yield name, _with_verdicts(opened, table, columns)
 
     with ExitStack() as stack:
         if archive:

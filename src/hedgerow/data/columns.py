@@ -68,10 +68,19 @@ def _choose(source: object, table: pa.Table, kind: str, given: str | None, fits:
         return fits[0]
     if len(names) == 1 and kind == "label":
         raise UserError(
-            f"{source} has only one column ({listed(names)}), and needs one of texts and one of labels."
+            f"{source} has only one column ({listed(names)}), and needs one of texts and one of labels. "
+            "To build from texts alone, give --teacher."
         )
     problem = f'no column "{given}"' if given else f"{'more than one' if fits else 'no'} likely {kind} column"
     raise UserError(f"{source} has {problem} (it has: {listed(names)}). Name one with --{kind}-column.")
+
+
+def named_column(source: object, table: pa.Table, given: str, option: str) -> str:
+    """The column that the user means by this value of an option."""
+    if len(fits := _named(table, given)) != 1:
+        has = listed(table.column_names)
+        raise UserError(f'{source} has no column "{printable(given)}" for {option} (it has: {has}).')
+    return fits[0]
 
 
 def _given_labels(table: pa.Table, given: str) -> list[str]:

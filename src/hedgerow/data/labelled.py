@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 
@@ -18,6 +18,7 @@ from hedgerow.data.limits import MOST_CELLS
 from hedgerow.data.lists import label_key, read_lists
 from hedgerow.data.marks import NOT_RATED, are_shares, mark, marks_in
 from hedgerow.data.table import Source, read_table
+from hedgerow.data.writing import without_apostrophe
 from hedgerow.decision import HOLDS_FROM
 from hedgerow.errors import UserError
 from hedgerow.progress import say
@@ -44,6 +45,7 @@ class Labelled:
     targets: NDArray[np.float32]
     multi_label: bool
     by_column: bool = False  # each label is a column, so the file says nothing of any other label
+    rows: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))  # each text's in its table
 
     @cached_property
     def labels(self) -> list[str]:
@@ -59,7 +61,7 @@ class Labelled:
             raise UserError(
                 f"the file has no column for the model's {listed(unknown)}: each label needs one."
             )
-        if multi_label:
+        if multi_label or not self.multi_label:
             return targets
         holds = targets >= HOLDS_FROM
         if odd := int(np.sum(holds.sum(1) != 1)):
@@ -69,6 +71,33 @@ class Labelled:
             )
         return holds.astype(np.float32)
 
+    def counts(self) -> str:
+        """How many texts have each label, in words."""
+        holds = self.targets >= HOLDS_FROM
+        counts = holds.sum(0)
+        order = np.argsort(-counts, kind="stable")
+        shown = [f"{printable(self.names[n])} {counts[n]}" for n in order]
+        if len(shown) > (most := COUNTS_SHOWN * (10 if self.multi_label else 1)):
+            shown[most - 2 : -1] = [f"{len(shown) - most + 1} others"]
+        if not self.multi_label:
+            return f"One label a text: {', '.join(shown)}."
+        graded = self.by_column and np.any(self.targets % 1)
+        shares = f", from raters' shares that count from {HOLDS_FROM}" if graded else ""
+        return f"Several labels a text{shares}: {', '.join(shown)}. Texts with none: {np.sum(~holds.any(1))}."
+
+
+def marks_of(source: Source, table: pa.Table, column: str) -> NDArray[np.float32]:
+    """A label's own column. A gap is NaN."""
+    cells = strings(table, column)
+    values = {cell: mark(cell) for cell in dict.fromkeys(cells)}
+    if odd := [cell for cell, value in values.items() if value is None]:
+        raise UserError(
+            f'row {cells.index(odd[0]) + 1} of the data in {source} has "{printable(odd[0])}" in column '
+            f'"{printable(column)}": a label\'s own column takes 0 or 1, true or false, yes or no, '
+            "or a share from 0 to 1."
+        )
+    return np.array([values[cell] for cell in cells], np.float32)
+
 
 def _from_marks(
     source: Source, table: pa.Table, texts: list[str], columns: list[str], names: Sequence[str]
@@ -76,17 +105,7 @@ def _from_marks(
     """One column for each label. A row that lacks a rating is left out, since unknown is not 0."""
     if len(set(map(label_key, names))) < len(names):
         raise UserError(f"{source} has two columns for one label ({listed(columns)}): rename or remove one.")
-    targets = np.empty((len(texts), len(columns)), np.float32)
-    for n, column in enumerate(columns):
-        cells = strings(table, column)
-        values = {cell: mark(cell) for cell in dict.fromkeys(cells)}
-        if odd := [cell for cell, value in values.items() if value is None]:
-            raise UserError(
-                f'row {cells.index(odd[0]) + 1} of the data in {source} has "{printable(odd[0])}" in column '
-                f'"{printable(column)}": a label\'s own column takes 0 or 1, true or false, yes or no, '
-                "or a share from 0 to 1."
-            )
-        targets[:, n] = [values[cell] for cell in cells]
+    targets = np.stack([marks_of(source, table, column) for column in columns], 1)
     if len(columns) > 1 and not np.any((targets >= 0) & (targets < 1)):
         if np.any(targets == NOT_RATED):
             raise UserError(
@@ -96,15 +115,17 @@ def _from_marks(
             say("The label columns hold no 0, so a blank cell counts as 0.")
             targets = np.nan_to_num(targets)
     kept = np.all(targets >= 0, axis=1) & np.array([bool(text.strip()) for text in texts])
-    return Labelled(list(compress(texts, kept)), tuple(names), targets[kept], True, by_column=True)
+    return Labelled(
+        list(compress(texts, kept)), tuple(names), targets[kept], True, True, np.flatnonzero(kept)
+    )
 
 
 def _from_names(
     place: str, texts: list[str], rows: Sequence[list[str] | None], multi_label: bool
 ) -> Labelled:
     """Each row names its labels, or is None. The commonest spelling of a label is its name."""
-    kept = [(text, row) for text, row in zip(texts, rows, strict=True) if text.strip() and row is not None]
-    every = [label for _, row in kept for label in row]
+    kept = {n: row for n, row in enumerate(rows) if texts[n].strip() and row is not None}
+    every = [label for row in kept.values() for label in row]
     commonest = {label_key(label): label for label, _ in reversed(Counter(every).most_common())}
     names = tuple(sorted(commonest.values()))
     if len(kept) * len(names) > MOST_CELLS:
@@ -113,8 +134,8 @@ def _from_names(
             "check --label-column, or use fewer rows."
         )
     targets = np.zeros((len(kept), len(names)), np.float32)
-    targets[[n for n, (_, row) in enumerate(kept) for _ in row], classes_of(every, names, "")] = 1
-    return Labelled([text for text, _ in kept], names, targets, multi_label)
+    targets[[n for n, row in enumerate(kept.values()) for _ in row], classes_of(every, names, "")] = 1
+    return Labelled([texts[n] for n in kept], names, targets, multi_label, False, np.fromiter(kept, np.int64))
 
 
 def _without_unrated(table: pa.Table, column: str, cells: list[str]) -> list[str]:
@@ -154,17 +175,17 @@ def _read(
     return _from_names(place, texts, [[cell.strip()] if cell.strip() else None for cell in cells], False)
 
 
-def _counts(data: Labelled) -> str:
-    holds = data.targets >= HOLDS_FROM
-    counts = holds.sum(0)
-    order = np.argsort(-counts, kind="stable")
-    shown = [f"{printable(data.names[n])} {counts[n]}" for n in order]
-    if len(shown) > (most := COUNTS_SHOWN * (10 if data.multi_label else 1)):
-        shown[most - 2 : -1] = [f"{len(shown) - most + 1} others"]
-    if not data.multi_label:
-        return f"One label a text: {', '.join(shown)}."
-    shares = f", from raters' shares that count from {HOLDS_FROM}" if np.any(data.targets % 1) else ""
-    return f"Several labels a text{shares}: {', '.join(shown)}. Texts with none: {np.sum(~holds.any(1))}."
+def read_columns(source: Source, config: DataConfig, *others: str | None) -> pa.Table:
+    """The whole file. `others` are the names of any further columns that the user gave."""
+    given = (config.text_column, config.label_column, *(config.label_column or "").split(","), *others)
+    return read_table(source, tuple(filter(None, given)), config.encoding)
+
+
+def texts_of(source: Source, table: pa.Table, config: DataConfig) -> tuple[str, list[str]]:
+    """The column of texts, and what it holds, less any apostrophes that hedgerow put there."""
+    column = text_column(source, table, config.text_column, config.label_column)
+    require_text(source, column, texts := strings(table, column))
+    return column, list(map(without_apostrophe, texts)) if "prediction" in table.column_names else texts
 
 
 def read_labelled(source: Source, config: DataConfig, multi_labels: Sequence[str] = ()) -> Labelled:
@@ -173,10 +194,14 @@ def read_labelled(source: Source, config: DataConfig, multi_labels: Sequence[str
     `multi_labels` are the labels of the multi-label model that the file is for, if any. Then it is read
     as multi-label whatever it looks like, and columns with those names are the label columns.
     """
-    given = (config.text_column, config.label_column, *(config.label_column or "").split(","))
-    table = read_table(source, tuple(filter(None, given)), config.encoding)
-    text = text_column(source, table, config.text_column, config.label_column)
-    require_text(source, text, texts := strings(table, text))
+    return labelled_rows(source, read_columns(source, config), config, multi_labels)
+
+
+def labelled_rows(
+    source: Source, table: pa.Table, config: DataConfig, multi_labels: Sequence[str]
+) -> Labelled:
+    """As `read_labelled`, from the file's table."""
+    text, texts = texts_of(source, table, config)
     columns = label_columns(source, table, config.label_column, text, multi_labels)
     data = _read(source, table, texts, columns, multi_labels)
     labels = f'"{printable(columns[0])}"' if len(columns) == 1 else f"{len(columns)} columns"
@@ -191,5 +216,5 @@ def read_labelled(source: Source, config: DataConfig, multi_labels: Sequence[str
     spill = [strings(table, name) for name in spill_columns(table) if name not in (text, *columns)]
     if spilling := sum(map(any, zip(*spill, strict=True))):
         say(f"Cells in unnamed columns are not read: {spilling} rows have some.")
-    say(_counts(data))
+    say(data.counts())
     return data

@@ -8,7 +8,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -49,6 +49,11 @@ def _inert(value: object) -> object:
     if isinstance(value, str):
         return "'" + value if value.startswith(FORMULA_STARTS) and not NUMBER.fullmatch(value) else value
     return _json(value) if isinstance(value, bool | list | dict) else value
+
+
+def without_apostrophe(text: str) -> str:
+    """A text as it was before it was written to CSV."""
+    return text[1:] if text.startswith("'") and _inert(text[1:]) == text else text
 
 
 def _csv(tables: Iterable[pa.Table], file: BinaryIO) -> None:
@@ -110,6 +115,29 @@ def write_lines(batches: Iterable[Iterable[str]]) -> None:
             file.write("".join(" ".join(text.splitlines()) + "\n" for text in texts).encode())
 
 
+def check_writable(
+    out: Path, source: str, option: str = "--out", suffixes: Collection[str] = WRITERS
+) -> None:
+    """Refuse a name that will not do, before any work is spent on what goes there."""
+    if out.suffix.lower() not in suffixes:
+        raise UserError(f"{option} must end in {', '.join(suffixes)}, and {out} does not.")
+    if not out.parent.is_dir() or out.is_dir():
+        raise UserError(
+            f"cannot write {out}: " + ("it is a folder." if out.is_dir() else "its folder does not exist.")
+        )
+    if out.resolve() == Path(source).resolve():
+        raise UserError(f"{option} would overwrite the input, {source}: choose another name.")
+
+
+@contextmanager
+def whole_file(out: Path) -> Iterator[BinaryIO]:
+    """A file that appears whole or not at all."""
+    with writing(out), tempfile.TemporaryDirectory(dir=out.parent, prefix=".hedgerow-") as folder:
+        with (draft := Path(folder, out.name)).open("wb") as file:
+            yield file
+        os.replace(draft, out)
+
+
 def write_tables(
     tables: Iterable[pa.Table], out: Path | None, json_lines: bool = False, source: str = "-"
 ) -> None:
@@ -118,18 +146,9 @@ def write_tables(
         with _standard_output() as stream:
             (_json_lines if json_lines else _csv)(tables, stream)
         return
-    if out.suffix.lower() not in WRITERS:
-        raise UserError(f"--out must end in {', '.join(WRITERS)}, and {out} does not.")
-    if not out.parent.is_dir() or out.is_dir():
-        raise UserError(
-            f"cannot write {out}: " + ("it is a folder." if out.is_dir() else "its folder does not exist.")
-        )
-    if out.resolve() == Path(source).resolve():
-        raise UserError(f"--out would overwrite the input, {source}: choose another name.")
-    with writing(out), tempfile.TemporaryDirectory(dir=out.parent, prefix=".hedgerow-") as folder:
-        with (draft := Path(folder, out.name)).open("wb") as file:
-            WRITERS[out.suffix.lower()](tables, file)
-        os.replace(draft, out)
+    check_writable(out, source)
+    with whole_file(out) as file:
+        WRITERS[out.suffix.lower()](tables, file)
 
 
 def with_columns(table: pa.Table, new: Mapping[str, object]) -> pa.Table:

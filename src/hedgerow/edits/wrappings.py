@@ -73,6 +73,12 @@ def junk(word: str, rng: Random) -> str:
     return rng.choice([before + word, word + after, before + word + after])
 
 
+def regrouped(word: str, rng: Random) -> str:
+    """Move the spaces around it into it: `an idiot and` to `anid iotand`."""
+    at = rng.randrange(1, len(word))
+    return f"{rng.choice(['an', 'you', 'his'])}{word[:at]} {word[at:]}{rng.choice(['', 'and', 'wh'])}"
+
+
 def digits(word: str, rng: Random) -> str:
     """Attach a number: `idiot` to `idiot2931`."""
     return f"{word}{rng.randint(10, 9999)}"

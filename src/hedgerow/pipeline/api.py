@@ -1,9 +1,9 @@
 """`hedgerow.build`. The command line calls this same function."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hedgerow.config import DEFAULT_BASE, BuildConfig, CompressionConfig, DataConfig, names, require
 from hedgerow.progress import duration, say
@@ -22,6 +22,9 @@ def build(
     out: str | Path,
     *,
     base: str | Path = DEFAULT_BASE,
+    teacher: str | Path | Callable[[list[str]], Any] | None = None,
+    label_map: str | Mapping[str, str] = "",
+    labels: Sequence[str] = (),
     rates: Sequence[int] | None = None,
     max_drop: float = CompressionConfig.max_drop,
     sweep_rates: Sequence[int] | None = None,
@@ -46,6 +49,10 @@ def build(
         data: A CSV, TSV, JSON Lines, Parquet or Excel file, with one label a text or several.
         out: The folder to write. Checkpoints go beside it, in `<out>.work`.
         base: The pretrained model to start from: a hub name or a folder.
+        teacher: A classifier to learn from, so that `data` needs no labels: any target that `audit` takes.
+            The bundle gets its labels' names, and any labels in `data` win over its answers.
+        label_map: With a `teacher`, its name for each of the file's labels, as a mapping or "old=new,...".
+        labels: The order of the scores, for a `teacher` that is a function and does not name them.
         rates: One to three percentages to cut. By default, as much as `max_drop` allows.
         max_drop: The points of macro F1 that the bundle may lose against its dense model.
         sweep_rates: The percentages to cut that the sweep chooses among.
@@ -58,7 +65,7 @@ def build(
         groups: With `flag`, also learn that sentences which only name a group or a person are harmless.
         validation: A file of your own, in place of a split of `data`.
         plain: Only fine-tune, with no defence and no cut, for comparison.
-        hot_fix: Keep an already fine-tuned `base` frozen, and only add UMPS and the heads.
+        hot_fix: Keep an already fine-tuned `base`, by default the `teacher`, frozen. Only add the defences.
         from_bundle: Teach this bundle the rows of `data`. It keeps its own options.
         minutes: Train less, to finish in this time. If that cannot be done, the error gives the least.
         address: A Ray cluster to join. By default a private one runs on loopback.
@@ -84,18 +91,28 @@ def build(
     compression = CompressionConfig(
         _tuple(rates), max_drop, _tuple(sweep_rates), _tuple(sweep_sparsities), _tuple(sweep_learning_rates)
     )
+    require(teacher is not None or not (label_map or labels), "--map is for a build that has a --teacher.")
+    if hot_fix and teacher is not None and base == DEFAULT_BASE:
+        require(
+            not callable(teacher) and "://" not in str(teacher),
+            "--hot-fix needs the teacher's weights: give it as a hub name or a folder, or name a --base.",
+        )
+        base = str(teacher)
     config = BuildConfig(str(base), columns, compression, plain, hot_fix, minutes, seed, groups)
     only_columns = config == BuildConfig(data=DataConfig(text_column, label_column, encoding=encoding))
     require(
-        from_bundle is None or only_columns,
+        from_bundle is None or (only_columns and teacher is None),
         "--from keeps the bundle's own options, so it takes only --out and the columns.",
     )
     start, folder = time.monotonic(), Path(out).resolve()
     check_replaceable(folder)
     from hedgerow.pipeline import building, updating  # these take seconds, so mistakes are refused first
+    from hedgerow.pipeline.mapping import parse_map
+    from hedgerow.pipeline.targets import KEY_VARIABLES, open_target
 
     if from_bundle is None:
-        building.build(data, folder, config, address, start)
+        target = None if teacher is None else open_target(teacher, labels, KEY_VARIABLES[0])
+        building.build(data, folder, config, address, start, target, parse_map(label_map))
     else:
         updating.update(data, folder, Path(from_bundle), columns, address)
     say(f"Built {out} in {duration(time.monotonic() - start)}.")

@@ -26,7 +26,7 @@ from hedgerow.config import AuditConfig, DataConfig, require
 from hedgerow.data.labelled import read_labelled
 from hedgerow.decision import decision_rule
 from hedgerow.pipeline.audit_plan import Plan, plans_for
-from hedgerow.pipeline.mapping import LabelMap, check_names, relate
+from hedgerow.pipeline.mapping import LabelMap, fitted_to_file, multi_labels, relate
 from hedgerow.pipeline.targets import KEY_VARIABLES, TargetLike, open_target
 from hedgerow.progress import say, track
 from hedgerow.runtime.version import cores
@@ -89,7 +89,7 @@ def _audit_one(plan: Plan, config: AuditConfig, work: Workspace) -> tuple[Audite
         for one in _attempts(plan, config, work)
     ]
     rule = decision_rule(plan.rule.multi_label, [labels.index(name) for name in plan.related.flag])
-    inside = not isinstance(target.shipped, BlackBox)
+    inside = not isinstance(target.model, BlackBox)
     summary = summarise(target.name, attempts, config.attacks, labels, rule, plan.weights, inside)
     return Audited(summary, attempts, labels), SameWordsAttempts.among(attempts, rule, plan.weights)
 
@@ -114,10 +114,10 @@ def audit(
         not foreign, f"writing to {out} would replace a file that is not an audit's: choose another --out."
     )
     targets = [open_target(target, labels, key) for target, key in zip(given, KEY_VARIABLES, strict=False)]
-    data = read_labelled(source, columns, next((t.labels for t in targets if t.rule.multi_label), ()))
-    own_flags = (tuple(t.labels[c] for c in t.rule.flagged) for t in targets if t.rule.flagged)
-    flag, targets = columns.flag or next(own_flags, ()), [target.for_file(data) for target in targets]
-    check_names(flag, pairs, source, data, targets)
+    for target in targets:
+        assert target.identity  # which refuses a function that cannot travel
+    data = read_labelled(source, columns, multi_labels(targets))
+    targets, flag = fitted_to_file(targets, source, data, columns.flag, pairs)
     require(
         bool(flag or config.attacks),
         "--attacks none leaves nothing to run with no flagged label: give --flag.",

@@ -39,7 +39,7 @@ def summary_note(manifest: Manifest) -> str:
         "dense model's by "
         f"{-together.drop:+z.1f} points (95% interval {-high:+z.1f} to {-low:+z.1f}). "
         + (f"That misses --max-drop {allowed:g} by {miss:.1f}. " if miss >= 0.05 else "")
-        + f"{together.close_calls:.0%} of them are close calls, which every version scores."
+        + f"{together.close_calls:.0%} of them are close calls, which get a second opinion."
         + (f" {screen_note(together.screened, together.guaranteed)}" if manifest.screen else "")
         + (
             f" It flags {together.groups_flagged:.0%} of harmless sentences about unseen groups."
@@ -62,8 +62,10 @@ def model_card(manifest: Manifest) -> str:
         thresholds = ", ".join(f"{_literal(label)} {score:g}" for label, score in manifest.thresholds.items())
         labels = f"A text may have several labels, each from its own score: {thresholds}."
     flagged = f" Flagged: {', '.join(map(_literal, manifest.flag))}." if manifest.flag else ""
+    teacher = manifest.config.teacher
+    taught = f", on labels from {_literal(teacher)}, which the figures take to be right" if teacher else ""
     return (
-        f"# A hedgerow text classifier\n\nFine-tuned from {_literal(manifest.config.base)}. "
+        f"# A hedgerow text classifier\n\nFine-tuned from {_literal(manifest.config.base)}{taught}. "
         f"{labels}{flagged}\n\n{table}\n\n"
         f"{summary_note(manifest)}\n\n![Macro F1 against speed for each trial]({PLOT})\n\n"
         "The versions were chosen on these texts, so the figures lean high, and none of them measures "

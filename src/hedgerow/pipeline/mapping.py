@@ -39,6 +39,21 @@ def check_names(
     classes_of(flag, either, f"--flag names a label that {listed([t.name for t in targets])} lacks:")
 
 
+def multi_labels(targets: Sequence[Target]) -> tuple[str, ...]:
+    """Those of the first target that gives a text several, for reading the file."""
+    return next((target.labels for target in targets if target.rule.multi_label), ())
+
+
+def fitted_to_file(
+    targets: Sequence[Target], source: object, data: Labelled, flag: Sequence[str], pairs: LabelMap
+) -> tuple[list[Target], Sequence[str]]:
+    """The targets with what they leave unsaid, and the flagged labels: by default a bundle's own."""
+    own_flags = (tuple(t.labels[c] for c in t.rule.flagged) for t in targets if t.rule.flagged)
+    flag, fitted = flag or next(own_flags, ()), [target.for_file(data) for target in targets]
+    check_names(flag, pairs, source, data, fitted)
+    return fitted, flag
+
+
 @dataclass(frozen=True)
 class Related:
     """A file under one target's labels."""
@@ -54,6 +69,11 @@ class Related:
         return list(
             dict.fromkeys(name for n in self.flagged for name, group in self.reported.items() if n in group)
         )
+
+    @property
+    def spoken(self) -> Bools:
+        """Whether the file says anything of each of the target's labels."""
+        return np.isin(np.arange(self.truth.shape[1]), [n for group in self.reported.values() for n in group])
 
     def as_reported(self, labels: Labels) -> Labels:
         """The groups that these labels are in."""

@@ -41,6 +41,7 @@ from hedgerow.training.groups import sentences
 from hedgerow.training.judging import QualityCheck
 from hedgerow.training.storage import to_files
 from hedgerow.training.teacher import Teacher
+from hedgerow.tune.choosing import Choice
 from hedgerow.tune.trial import Candidate
 
 GROUP_SENTENCES = 300
@@ -89,11 +90,18 @@ def _dense_figures(teacher: Teacher, check: QualityCheck) -> DenseFigures:
     )
 
 
+def _last_part(name: str) -> str:
+    return Path(name).resolve().name if Path(name).is_dir() else name
+
+
 def _without_folders(config: BuildConfig) -> BuildConfig:
-    """A bundle travels, and the builder's folders are nobody else's business."""
-    base, validation = Path(config.base), config.data.validation
+    """A bundle travels, and the builder's folders and addresses are nobody else's business."""
+    validation = config.data.validation
     data = replace(config.data, validation=validation and Path(validation).name)
-    return replace(config, base=base.resolve().name if base.is_dir() else config.base, data=data)
+    teacher = config.teacher
+    if teacher and "://" in teacher:
+        teacher = "a server"
+    return replace(config, base=_last_part(config.base), data=data, teacher=teacher and _last_part(teacher))
 
 
 def _served_figures(
@@ -122,8 +130,15 @@ def _served_figures(
     return figures, served.holds
 
 
-def _manifest(built: Built, names: list[str], files: dict[str, bytes]) -> Manifest:
-    teacher, choice, screen = built.trained.teacher, built.trained.choice, built.trained.screen
+def _assembled(built: Built, choice: Choice) -> tuple[Manifest, dict[str, bytes], Choice]:
+    teacher, screen = built.trained.teacher, built.trained.screen
+    names = [f"v{n + 1}" for n in range(len(choice.versions))]
+    files = {f"{name}.onnx": own.exported.file for name, own in zip(names, choice.versions, strict=True)}
+    files |= {EMBEDDINGS: embeddings_file(teacher.model), TOKENIZER: teacher.data.tokenizer.to_str().encode()}
+    files |= {SCREEN_FILE: screen.file} if screen else {}
+    record = screen and ScreenRecord(
+        thresholds=choice.thresholds or screen.thresholds, watch_list=screen.watched
+    )
     data, check = teacher.data, teacher.check(built.config.compression.max_drop)
     # What the bundle does as a whole is filled in once there is a bundle to run.
     manifest = Manifest.model_construct(
@@ -134,7 +149,7 @@ def _manifest(built: Built, names: list[str], files: dict[str, bytes]) -> Manife
         margin=choice.margin,
         vocabulary=data.vocabulary,
         language=data.language,
-        screen=screen and ScreenRecord(thresholds=screen.thresholds, watch_list=screen.watched),
+        screen=record,
         config=_without_folders(built.config),
         versions=[
             VersionFigures(name=name, **dict(_trial_figures(version, check)))
@@ -151,17 +166,19 @@ def _manifest(built: Built, names: list[str], files: dict[str, bytes]) -> Manife
         bundle = replace(bundle, manifest=(manifest := manifest.model_copy(update={"screen": record})))
     together, served = _served_figures(bundle, built.corpus.validation, check, size)
     update = built.changes(served) if built.changes else None
-    return Manifest.model_validate(dict(manifest) | {"together": together, "update": update}).for_files(files)
+    whole = Manifest.model_validate(dict(manifest) | {"together": together, "update": update})
+    return whole.for_files(files), files, choice
 
 
 def package(out: Path, built: Built, work: Workspace) -> None:
     """Write the bundle, and leave in the work folder only what belongs to it."""
-    teacher, versions, screen = built.trained.teacher, built.trained.choice.versions, built.trained.screen
-    names = [f"v{n + 1}" for n in range(len(versions))]
-    files = {f"{name}.onnx": version.exported.file for name, version in zip(names, versions, strict=True)}
-    files |= {EMBEDDINGS: embeddings_file(teacher.model), TOKENIZER: teacher.data.tokenizer.to_str().encode()}
-    files |= {SCREEN_FILE: screen.file} if screen else {}
-    manifest = _manifest(built, names, files)
+    tried = []
+    for choice in built.trained.choices:
+        tried.append(_assembled(built, choice))
+        if tried[-1][0].together.drop <= built.config.compression.max_drop:
+            break
+    manifest, files, choice = min(tried, key=lambda own: own[0].together.drop)
+    teacher, versions = built.trained.teacher, choice.versions
     # The origin goes first, so that no bundle is ever without one.
     origin = Origin(
         built.config, built.budget, built.corpus, teacher, [version.model for version in versions]

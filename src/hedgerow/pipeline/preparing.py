@@ -15,6 +15,7 @@ from hedgerow.decision import HOLDS_FROM, DecisionRule, decision_rule
 from hedgerow.export.parity import check_exportable
 from hedgerow.pipeline.corpus import Corpus, as_read
 from hedgerow.pipeline.screening import Written
+from hedgerow.pipeline.teaching import Teaching
 from hedgerow.progress import say
 from hedgerow.runtime.reading import Reader
 from hedgerow.training.data import TrainingData
@@ -70,8 +71,8 @@ def _check(source: Source, rows: Labelled, flag: tuple[str, ...]) -> None:
         return
     require(
         counts.min() > 1,
-        f'only one row of {source} has the label "{rows.names[counts.argmin()]}": '
-        "each label needs at least two.",
+        f"{'only one' if counts.min() else 'no'} row of {source} has the label "
+        f'"{rows.names[counts.argmin()]}": each label needs at least two.',
     )
     require(len(flagged) < len(rows.names), "--flag names every label: leave out the harmless one.")
 
@@ -137,14 +138,19 @@ def added_rows(train: Examples, config: BuildConfig, rule: DecisionRule, languag
     return Examples([], train.targets[:0])
 
 
-def prepare(source: Source, config: BuildConfig) -> Prepared:
+def prepare(source: Source, config: BuildConfig, teaching: Teaching | None = None) -> Prepared:
     """Read the file, fit the base to its labels, clean its texts and split them."""
-    rows, other = read_labelled(source, config.data), config.data.validation
+    torch.manual_seed(config.seed)
+    early = teaching and load_base(config.base)  # a slip in its name must show before the teacher's long work
+    rows = teaching.read(source, config.data) if teaching else read_labelled(source, config.data)
     _check(source, rows, config.data.flag)
-    held = read_labelled(other, config.data, rows.names if rows.multi_label else ()) if other else None
+    held, other = None, config.data.validation
+    if other:
+        known = rows.names if rows.multi_label else ()
+        held = teaching.read(other, config.data) if teaching else read_labelled(other, config.data, known)
 
     torch.manual_seed(config.seed)
-    base = load_base(config.base)
+    base = early or load_base(config.base)
     known = _known_labels(base, rows)
     require(
         bool(known) or not config.hot_fix,

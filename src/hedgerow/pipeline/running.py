@@ -38,7 +38,7 @@ class Trained:
     """What following a recipe gives."""
 
     teacher: Teacher
-    choice: Choice
+    choices: Sequence[Choice]  # the first that keeps --max-drop as a whole bundle is shipped
     tried: Sequence[Candidate]
     screen: TrainedScreen | None = None
 
@@ -144,8 +144,6 @@ def follow(
             sweep.wait()
         entries = _entries(recipe.trials, rungs)
     stages.trainer.finish()
-    choice = (sweep.fastest if recipe.choose else sweep.best_of_each)(entries)
+    choices = sweep.fastest(entries) if recipe.choose else [sweep.best_of_each(entries)]
     timetable.begin(packaging, [])
-    if screen and choice.thresholds:
-        screen = replace(screen, thresholds=choice.thresholds)
-    return Trained(teacher, choice, sweep.candidates, screen)
+    return Trained(teacher, choices, sweep.candidates, screen)

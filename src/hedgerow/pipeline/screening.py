@@ -10,7 +10,7 @@ import torch
 
 from hedgerow.alarms import alarm_chances, alarm_count, raised
 from hedgerow.attacks.harmless import harmless_texts
-from hedgerow.export.running import Logits, int8_logits
+from hedgerow.export.running import Logits, calibration_windows, int8_logits
 from hedgerow.export.screen import export_screen
 from hedgerow.metrics import Floats
 from hedgerow.pipeline.handicaps import Yardstick
@@ -159,7 +159,8 @@ def train_screen(
 ) -> TrainedScreen:
     """It trains for at most `seconds`."""
     data, check = teacher.data, teacher.check(max_drop)
-    lessons = _lessons(teacher, logits := int8_logits(teacher.model, data), written, plan)
+    logits = int8_logits(teacher.model, calibration_windows(data))
+    lessons = _lessons(teacher, logits, written, plan)
     reader = Reader(data.tokenizer, Umps(vocabulary=data.vocabulary or ()), bool(data.rule.flagged))
     lines, first = reader.line_reader(WatchList((), data.language)), math.ceil(PLAIN_SHARE * plan.steps)
     network, start = new_network(teacher.model.token_embeddings, lines, lessons), time.monotonic()

@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 
 from hedgerow.decision import DecisionRule
 from hedgerow.errors import UserError, first_line
+from hedgerow.runtime.hub import fetch_bundle, is_repository
 from hedgerow.runtime.manifest import FORMAT, Manifest, is_sealed, migrated
 from hedgerow.runtime.reading import Reader
 from hedgerow.runtime.routing import Routing
@@ -75,7 +76,8 @@ class Bundle:
     def rule(self) -> DecisionRule:
         """The decision rule, in which the owner's thresholds override the build's."""
         thresholds = {self.labels.index(label): score for label, score in self.settings.threshold.items()}
-        return replace(rule := self.manifest.rule, thresholds={**rule.thresholds, **thresholds})
+        rule = self.manifest.rule
+        return replace(rule, thresholds={**rule.thresholds, **thresholds}, review=self.settings.review)
 
     @cached_property
     def info(self) -> BundleInfo:
@@ -159,9 +161,17 @@ def read_file(path: Path) -> bytes | None:
         raise UserError(f"cannot read {path}: {error.strerror}.") from error
 
 
+def find_bundle(name: str | Path) -> Path:
+    """The folder of that name or, failing that, a copy of the hub's repository if that holds a bundle."""
+    try:
+        return (is_repository(name) and fetch_bundle(str(name), MANIFEST, SETTINGS)) or Path(name)
+    except OSError as error:
+        raise UserError(f"cannot fetch {name} from the hub: {first_line(error)}.") from error
+
+
 def open_bundle(folder: str | Path) -> Bundle:
     """Read and check a bundle of any released format. If a rebuild replaces it meanwhile, read again."""
-    path = Path(folder)
+    path = find_bundle(folder)
     while True:
         before = read_file(path / MANIFEST)
         try:

@@ -1,16 +1,13 @@
-"""How well a bundle labels texts whose labels are known."""
+"""What only a bundle can show of itself: each version's logits, and the routing between them."""
 
-import math
-from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from hedgerow.decision import DecisionRule
-from hedgerow.metrics import Bools, Floats, Ints, confusion, quality
+from hedgerow.metrics import Bools, Floats, Ints, quality
 from hedgerow.progress import track
 from hedgerow.runtime.bundle import Bundle
 from hedgerow.runtime.classifier import Classifier
@@ -18,8 +15,6 @@ from hedgerow.runtime.inference import run_now, score_texts, screen_scores
 from hedgerow.runtime.routing import SCREEN, Routing, Verdicts, gumbel_noise
 
 CHUNK, DRAWS, REDRAWS = 1024, 8, 32
-THRESHOLDS = 1 / (1 + np.exp(np.linspace(30, -14, 2**16)))  # evenly spaced as odds
-WORD_BANDS = (0, 10, 20, 40, 80, np.inf)
 
 
 @dataclass(frozen=True)
@@ -65,73 +60,18 @@ def screen_note(screened: float, guaranteed: float | None) -> str:
     return f"{note} Of the flagged texts that are caught, {guaranteed:.0%} are guaranteed against padding."
 
 
-def negatives_needed(false_positive_rate: float) -> float:
-    """With fewer texts that lack the label, the rate would allow less than one of them, and mean nothing."""
-    return math.ceil(round(1 / false_positive_rate, 6)) if false_positive_rate else math.inf
-
-
-def operating_point(
-    scored: Scored, routing: Routing, label: int, own: Bools, false_positive_rate: float
-) -> dict[str, float | None]:
-    """The lowest threshold that flags at most this share of the other texts, and its recall.
-
-    Each one is tried by routing with it: near a threshold, the drawn version's score is not what decides.
-    """
-    if not own.any() or (~own).sum() < negatives_needed(false_positive_rate):
-        return {"threshold": None, "recall_at_threshold": None}
-
-    def flagged(threshold: float) -> Bools:
-        return scored.served(replace(routing, rule=routing.rule.with_threshold(label, threshold))).holds[
-            :, label
-        ]
-
-    first = bisect_left(THRESHOLDS, True, key=lambda t: flagged(t)[~own].mean() <= false_positive_rate)
-    threshold = float(THRESHOLDS[min(first, len(THRESHOLDS) - 1)])
-    return {"threshold": threshold, "recall_at_threshold": float(flagged(threshold)[own].mean())}
-
-
-def _by_length(texts: Sequence[str], flagged: Bools, caught: Bools) -> list[dict[str, Any]]:
-    words, bands = np.array([len(text.split()) for text in texts]), []
-    for low, high in pairwise(WORD_BANDS):
-        if (band := (words > low) & (words <= high)).any():
-            recall, false = (
-                float(caught[band & side].mean()) if (band & side).any() else None
-                for side in (flagged, ~flagged)
-            )
-            name = f"{low + 1} to {high}" if high < np.inf else f"over {low}"
-            bands.append(
-                {"words": name, "texts": int(band.sum()), "recall": recall, "false_positive_rate": false}
-            )
-    return bands
-
-
-def evaluate(
-    bundle: Bundle, scored: Scored, texts: Sequence[str], truth: Bools, false_positive_rate: float
-) -> dict[str, Any]:
-    """What `hedgerow evaluate --json` prints."""
+def inner_figures(bundle: Bundle, scored: Scored, truth: Bools, judged: Bools) -> dict[str, Any]:
+    """Of the screen, the close calls and each version alone. Only the `judged` labels count."""
     routing, rule, rng = bundle.info.routing, bundle.rule, np.random.default_rng(0)
     served = scored.served(routing)
     redrawn = (routing.redraw(scored.logits, rng, scored.screen) for _ in range(REDRAWS))
     changed = [(one.holds != served.holds).any(1) for one in redrawn]
-    figures = asdict(quality(truth, served.holds))
-    per_label = {key: figures.pop(key) for key in ("precision", "recall", "f1", "support")}
-    alone = (quality(truth, rule.verdict(logits[:, 0])) for logits in scored.logits)
+    alone = (quality(truth[:, judged], rule.verdict(logits[:, 0])[:, judged]) for logits in scored.logits)
     return {
-        "texts": len(texts),
-        "multi_label": rule.multi_label,
-        **figures,
-        "calibration_error": rule.calibration_error(served.scores, truth),
         "screened": float(np.mean(served.versions == SCREEN)),
         "guaranteed": guaranteed_share(rule, truth, served),
         "close_calls": float(served.close.mean()),
         "unstable": float(np.any(changed, 0).mean()),
-        "false_positive_rate": false_positive_rate,
-        "classes": {
-            label: {key: values[c] for key, values in per_label.items()}
-            | operating_point(scored, routing, c, truth[:, c], false_positive_rate)
-            for c, label in enumerate(bundle.labels)
-        },
-        "confusion": None if rule.multi_label else confusion(truth, served.holds).tolist(),
         "versions": {
             version.name: {
                 "rate": version.rate,
@@ -141,5 +81,4 @@ def evaluate(
             }
             for version, own in zip(bundle.manifest.versions, alone, strict=True)
         },
-        "by_length": _by_length(texts, *map(rule.is_flagged, (truth, served.holds))) if rule.flagged else [],
     }

@@ -12,10 +12,10 @@ from hedgerow.metrics import Bools, Floats, Ints
 from hedgerow.runtime.bundle import BundleInfo
 from hedgerow.runtime.reading import Reading
 from hedgerow.runtime.routing import Opinions, Routing, Verdicts
+from hedgerow.runtime.spans import Span
 from hedgerow.runtime.version import Job
 
 T = TypeVar("T")
-FREE_EXCERPTS = 3  # as many as an ordinary text may have
 
 
 class Backend(Protocol):
@@ -34,6 +34,7 @@ class Outcome:
 
     readings: list[Reading]
     verdicts: Verdicts
+    spans: Sequence[Sequence[Span]] = ()  # for each text, where they were asked for
 
 
 def pool_readings(routing: Routing, logits: Floats, readings: Sequence[Reading]) -> Floats:
@@ -45,7 +46,7 @@ def pool_readings(routing: Routing, logits: Floats, readings: Sequence[Reading])
         whole, shifts = [], []
         for one in readings:
             # The more suspect places, the more chances that one looks bad. Honest texts have few guesses.
-            crowding = screen.thresholds.growth * math.log(max(1, len(one.excerpts) / FREE_EXCERPTS))
+            crowding = screen.thresholds.growth * math.log(max(1, len(one.excerpts)))
             shifts += [crowding] * (len(one.windows) + len(one.excerpts)) + [0.0] * len(one.guesses)
             whole += [True] * len(one.windows) + [False] * (len(one.excerpts) + len(one.guesses))
         logits = logits - np.outer(shifts, screen.flagged).astype(logits.dtype)[:, None]

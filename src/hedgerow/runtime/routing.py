@@ -12,8 +12,8 @@ from hedgerow.metrics import Bools, Floats, Ints
 from hedgerow.runtime.screening import Screened, ScreenRule, Thresholds
 
 HEADS = 5
-# Shares of the margin. Where the screen or the drawn version flags a text, only accuracy is at stake. The mean
-# of two versions strays half as far from that of three as one does.
+# Shares of the margin. Where the screen or the drawn version flags a text, only accuracy is at stake.
+# The mean of two versions strays half as far from that of three as one does.
 CAUGHT_MARGIN, FLAGGED_MARGIN, SECOND_MARGIN = 0.15, 0.35, 0.6
 SCREEN = -1  # in place of a version
 MOST_ESCAPES = 0.01  # of the redraws of a text that all versions together only just catch

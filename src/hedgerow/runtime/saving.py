@@ -42,7 +42,7 @@ def write_bundle(
     """Without `settings`, those of the bundle that it replaces are kept."""
     check_replaceable(out)
     # A threshold suits only the model that it was measured on.
-    settings = replace(settings or parse_settings(read_file(out / SETTINGS), out), threshold={})
+    settings = replace(settings or parse_settings(read_file(out / SETTINGS), out), threshold={}, review=None)
     own = {MANIFEST: json.dumps(manifest.as_json(), indent=1).encode(), SETTINGS: settings.as_file()}
     with writing(out), tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as scratch:
         (draft := Path(scratch, "new")).mkdir()

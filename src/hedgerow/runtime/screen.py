@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hedgerow.metrics import Floats, Ints
@@ -14,14 +13,13 @@ from hedgerow.runtime.screening import ROUNDING, ScreenRule
 from hedgerow.runtime.tokens import Windows
 from hedgerow.runtime.version import session
 from hedgerow.runtime.words import TOKEN_BYTES, Line
-from hedgerow.umps.watching import DOUBTS, LEAPS
+from hedgerow.umps.watching import DOUBTS
 
 SCREEN_FILE = "screen.onnx"
 SPANS = (1, 2, 3, 5, 9)  # tokens
 PACK = 2048  # tokens in one call, whose activations stay in a core's cache
 SILENT = -30.0  # the alarm of a text with no tokens
 NEARLY = 0.75  # logits
-ONE_LEAP = 0.5  # of how far above the lower threshold a far-fetched reading must be
 EXCERPT, BEFORE = 16, 5  # tokens in an excerpt, and those of them before its span
 
 
@@ -94,21 +92,17 @@ class Screen:
     def excerpts(self, spans: Spans, text: int, rule: ScreenRule) -> tuple[Windows, Windows]:
         """Token ids around the spans above the lower threshold: in the plain line, and in the others.
 
-        Another reading's span must be new, nearly as alarming as the plain line, and the higher the more
-        far-fetched it is. If it is in no doubt, it is enough that it is clearly more alarming.
+        Another reading's span must be new, nearly as alarming as the plain line, and above the threshold
+        for doubtful ones.
         """
-        (first, stop), (lower, upper) = spans.first_lines[text : text + 2], rule.bounds
+        (first, stop), (lower, _) = spans.first_lines[text : text + 2], rule.bounds
         edges = [spans.ends[first - 1] if first else 0, *spans.ends[first:stop]]
         (tokens, alarms), *others = ((spans.tokens[a:b], spans.alarms[a:b]) for a, b in pairwise(edges))
         plain = self._around(tokens, (alarms - lower).max(1)) if len(tokens) > rule.thresholds.short else []
-        highest = alarms.max(0, initial=SILENT)
-        shares = rule.thresholds.doubtful * np.array([[ONE_LEAP], [ONE_LEAP], [1]])
-        bars = np.maximum(highest - NEARLY, lower + shares * (upper - lower))  # by a span's leaps
-        bars[0] = np.minimum(bars[0], np.maximum(lower, highest + NEARLY))
+        bar = np.maximum(alarms.max(0, initial=SILENT) - NEARLY, np.maximum(lower, rule.thresholds.doubtful))
         seen, guesses = set((alarms[:, 0] / ROUNDING).round().tolist()), []
-        for tokens, alarms in (line for line in others if (line[1] >= bars[0]).any()):
-            leaps = np.pad(np.bitwise_count(tokens & LEAPS).clip(max=2), (0, SPANS[-1] - 1))
-            excess = (alarms - bars[sliding_window_view(leaps, SPANS[-1]).max(1)]).max(1)
+        for tokens, alarms in (line for line in others if (line[1] >= bar).any()):
+            excess = (alarms - bar).max(1)
             new = [own not in seen for own in (alarms[:, 0] / ROUNDING).round().tolist()]
             guesses += self._around(tokens, np.where(new, excess, -1))
         return plain, guesses

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from hedgerow.alarms import alarm_bounds, alarm_count, with_alarms
-from hedgerow.decision import DecisionRule
+from hedgerow.decision import DecisionRule, log_odds
 from hedgerow.metrics import Bools, Floats
 
 ROUNDING = 1e-3  # far more than a span's score moves with the batch that it is in
@@ -21,7 +21,7 @@ class Thresholds:
     upper: tuple[float, ...] = ()
     margin: float = 0.0  # that any choice left open by the alarms must have
     short: int = 0  # tokens, up to which the versions read a text only whole, as they learnt to
-    doubtful: float = 0.5  # of the way from lower to upper, from which they read a far-fetched reading
+    doubtful: float = 0.0  # the alarm from which they also score a text's other readings
     offset: float = 0.0  # by which the versions' flagged logits are lowered
     growth: float = 0.0  # and further in a long text, times the logarithm of its number of excerpts
 
@@ -54,6 +54,8 @@ class ScreenRule:
     def bounds(self) -> tuple[Floats, Floats]:
         """The lower and the upper threshold of each alarm."""
         harmless, flagged = alarm_bounds(self.rule, self.labels)
+        if self.rule.review is not None:
+            harmless = np.minimum(harmless, log_odds(self.rule.review))
         lower = np.minimum(self.thresholds.lower, harmless - ROUNDING)
         return lower, np.maximum(self.thresholds.upper, flagged + ROUNDING)
 
@@ -72,7 +74,7 @@ class ScreenRule:
         count, (lower, upper) = alarm_count(self.rule), self.bounds
         alarms, written = scores[:, :count], scores[:, count : 2 * count]
         logits, sure = with_alarms(self.rule, scores[:, 2 * count :], alarms), alarms >= upper
-        decided = (sure | (alarms < lower)).all(1)
+        decided = np.asarray((sure | (alarms < lower)).all(1))
         if self.thresholds.margin:
             decided &= self.open_margin(logits) >= self.thresholds.margin
         return Screened(logits, alarms, sure, written >= upper + ROUNDING, decided)

@@ -23,6 +23,7 @@ class Settings:
     substitutions: dict[str, str] = field(default_factory=dict)
     policy: str = "settle"
     threshold: dict[str, float] = field(default_factory=dict)  # by label, the score from which it holds
+    review: float | None = None  # the chance of a flagged label from which a text goes to a person
     screen: bool = True
 
     def __post_init__(self) -> None:
@@ -38,6 +39,10 @@ class Settings:
             isinstance(self.threshold, dict)
             and all(isinstance(score, float) and 0 < score < 1 for score in self.threshold.values()),
             '"threshold" must map labels to scores between 0 and 1',
+        )
+        require(
+            self.review is None or isinstance(self.review, float) and 0 < self.review < 1,
+            '"review" must be a score between 0 and 1, or null',
         )
 
     def as_file(self) -> bytes:
@@ -63,6 +68,7 @@ def parse_settings(content: bytes | None, folder: Path, manifest: Manifest | Non
             require(
                 set(settings.threshold) <= set(manifest.labels), '"threshold" names no label of the bundle'
             )
+            require(bool(manifest.flag) or not settings.review, '"review" needs a bundle built with --flag')
             require(
                 manifest.multi_label or len(settings.threshold) <= 1,
                 'a text has one label here, so only one can have a "threshold"',

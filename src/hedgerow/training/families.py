@@ -118,7 +118,7 @@ def _is_standard(config: Any) -> bool:
     )
 
 
-def load_base(name: str) -> Base:
+def load_base(name: str, tell: Callable[[str], object] = say) -> Base:
     """From the hub or a folder."""
     source, tokenizer = load_pretrained(name, "ForSequenceClassification")
     config = source.config
@@ -133,7 +133,7 @@ def load_base(name: str) -> Base:
     multi_label = tuned and config.problem_type == "multi_label_classification"
     labels = tuple(config.id2label[i] for i in range(config.num_labels)) if tuned else ()
     if config.model_type not in LOADERS or not _is_standard(config):
-        say(
+        tell(
             f"This {config.model_type} model has no structured support: its weights are zeroed, not "
             "cut, so it gets smaller but no faster."
         )

@@ -1,7 +1,7 @@
 """Comparing a model with the dense one on the validation split."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -99,6 +99,12 @@ class QualityCheck:
         """Behind the screen or not, whichever loses less, since its thresholds can still give way."""
         return min(verdicts, self.served(verdicts), key=self.cautious_drop)
 
+    def with_thresholds(self, thresholds: Thresholds) -> "QualityCheck":
+        """The same check behind other thresholds of the screen, without calibrating again."""
+        other = replace(self, thresholds=thresholds)
+        vars(other).update(calibration=self.calibration, dense=self.dense)
+        return other
+
     def macro_f1(self, verdicts: Bools) -> float:
         """Over the labels that count. Accuracy would not notice a rare class going missing."""
         return quality(self.truth[:, self.judged], verdicts[:, self.judged]).macro_f1
@@ -107,6 +113,13 @@ class QualityCheck:
         """Points of macro F1 lost."""
         return 100 * (self.macro_f1(self.dense) - self.macro_f1(verdicts))
 
+    @cached_property
+    def _chances(self) -> Floats:
+        chances = self.rule.scores(self.calibration(self.logits))
+        if self.screened:  # or it would count as wrong wherever the two disagree
+            chances += SCREEN_SHARE * (self.rule.scores(self.screened.logits) - chances)
+        return chances
+
     def cautious_drop(self, verdicts: Bools) -> float:
         """The drop seen or, if more, its blend with the drop that the dense model's scores predict.
 
@@ -114,16 +127,14 @@ class QualityCheck:
         pass it is mostly the luckiest. The second hardly depends on which labels the split drew, but
         takes the dense model to be right in every disagreement.
         """
-        chances = self.rule.scores(self.calibration(self.logits))
-        if self.screened:  # or it would count as wrong wherever the two disagree
-            chances += SCREEN_SHARE * (self.rule.scores(self.screened.logits) - chances)
-        before, after = (expected_f1(chances, v)[self.judged].mean() for v in (self.dense, verdicts))
+        before, after = (expected_f1(self._chances, v)[self.judged].mean() for v in (self.dense, verdicts))
         seen = self.drop(verdicts)
         return max(seen, SEEN_SHARE * seen + (1 - SEEN_SHARE) * 100 * float(before - after))
 
-    def allows(self, verdicts: Bools, drop: float) -> bool:
-        """Whether they lose at most these points, and keep each label's recall."""
-        return self.cautious_drop(verdicts) <= drop and self.keeps_recall(verdicts)
+    def allows(self, draws: Sequence[Bools], drop: float) -> bool:
+        """Whether these verdicts, as served, keep each label's recall and lose at most `drop` on average."""
+        served = list(map(self.served, draws))
+        return self.keeps_recall(served[0]) and bool(np.mean(list(map(self.cautious_drop, served))) <= drop)
 
     def _hits(self, verdicts: Bools) -> Ints:
         return (self.truth & verdicts).sum(0)[self.judged]

@@ -1,5 +1,6 @@
 """Training the screen: on real and made-up texts, and on the worst of several edits of each."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from hedgerow.edits.same_words import is_same_word
 from hedgerow.edits.words import word_spans
 from hedgerow.metrics import Floats
 from hedgerow.runtime.lines import LineReader
-from hedgerow.runtime.words import Line, Word
+from hedgerow.runtime.words import TOKEN_BYTES, Line, Word
 from hedgerow.training.examples import Examples, stream
 from hedgerow.training.loop import train
 from hedgerow.training.safe_edits import SafeEdits
@@ -35,13 +36,14 @@ LONGEST = 160  # words of a text that are learnt
 FREQUENT = 8000  # tokens
 LEARNING_RATE, OWN_LEARNING_RATE = 3e-3, 4e-3
 EDITED_SHARE, FEWEST_EDITED = 0.3, 3  # of a text's words, at most
-MOST_OPTIONS = 96  # edits of one word that are kept
+MOST_OPTIONS, SEARCHED = 256, 2  # edits of one word that are kept, and those of them that are compared
 SYNONYM_SHARE, APART_SHARE = 0.6, 0.15
 RESPELLINGS = (*characters.TYPOS * 2, characters.leetspeak, characters.mask, wrappings.scrambled)
 WRAPPINGS = (
     characters.split, characters.spaced, characters.run_together, characters.emoji_inside, wrappings.junk,
     wrappings.junk, wrappings.hashtag, wrappings.link, wrappings.digits, wrappings.symbol_inside,
     wrappings.emoji_on, wrappings.markdown, wrappings.tags, wrappings.backwards, wrappings.mention,
+    wrappings.regrouped,
 )  # fmt: skip
 # What honest writers do to a word, and the share of the harmless texts that get only that.
 SLIPS = (*characters.TYPOS * 2, characters.stretched, characters.split, wrappings.emoji_on, wrappings.hashtag)
@@ -60,6 +62,15 @@ def disguise(word: str, rng: Random) -> str:
     written = rng.choice(RESPELLINGS)(word, rng) if kind < 0.7 else word
     written = written if is_same_word(word, written) else word
     return rng.choice(WRAPPINGS)(written, rng) if kind > 0.45 else written
+
+
+def _doubts(words: Words) -> int:
+    """How many there are about the first of their suspect tokens."""
+    return (
+        (int.from_bytes(words[0].suspect[:TOKEN_BYTES], sys.byteorder) % 2**DOUBTS).bit_count()
+        if words
+        else 0
+    )
 
 
 class Editor:
@@ -81,7 +92,10 @@ class Editor:
                 written = written[:start] + new + written[end:]
             known += self.reader.words([written])
             return known[-1]
-        return self.rng.choice(known)
+        if change is slip:
+            return self.rng.choice(known)
+        # An evader searches, and so meets the disguises that leave most doubt far more often than by chance.
+        return max(self.rng.choices(known, k=SEARCHED), key=_doubts)
 
     def lines(self, words: Words, weights: Sequence[float], change: Disguise) -> list[Line]:
         """With some words edited, the likelier the more they weigh.

@@ -19,7 +19,7 @@ MOST_LOST = 0.008  # of the flagged texts that the dense model catches
 # The upper threshold then rises for the sake of long texts, while the first share of caught texts stays above
 # it. The second is the most that it may give up of texts that one word gives away. It is also what the lower
 # threshold gives up of harmless texts, as it falls for the sake of disguised ones.
-KEPT_SURE, GIVEN_UP = 0.925, 0.03
+KEPT_SURE, GIVEN_UP = 0.945, 0.03
 LONG_SHARE = 0.5  # of the long harmless texts that the dense model flags
 DROP_SHARE = 0.85  # of --max-drop, in front of the dense model
 MARGINS, FALLS, RISES = np.arange(0, 5, 0.25), (0, 0.25, 0.5, 0.75, 1, 1.5, 2.5), np.geomspace(1, 9, 24) - 1
@@ -95,12 +95,12 @@ def choose_thresholds(
         upper[alarm] = _upper(caught, apart[rows, alarm], [plain, untidy], long, alarm, least)
         lower[alarm] = _lower(caught, plain.alarms[:, alarm])
     start = replace(check, thresholds=Thresholds(tuple(lower.tolist()), tuple(upper.tolist())), scores=scores)
-    found = widened(start, check.dense, DROP_SHARE * check.max_drop, RISES)
+    found = widened(start, [check.dense], DROP_SHARE * check.max_drop, RISES)
     return found[0] if found else Thresholds((-NEVER,) * count, (NEVER,) * count, NEVER)
 
 
 def widened(
-    check: QualityCheck, behind: Bools, allowed: float, rises: Floats
+    check: QualityCheck, behind: Sequence[Bools], allowed: float, rises: Floats
 ) -> tuple[Thresholds, float] | None:
     """The check's thresholds, widened until they lose only `allowed` points before these verdicts, if any do.
 
@@ -114,9 +114,9 @@ def widened(
         for fall, margin in product(FALLS if start.lower else [0], margins):
             own = replace(start, lower=tuple(own - fall for own in start.lower), upper=upper, margin=margin)
             narrowest.setdefault(
-                float(ScreenRule(own, check.rule, behind.shape[1])(scores).decided.mean()), own
+                float(ScreenRule(own, check.rule, behind[0].shape[1])(scores).decided.mean()), own
             )
         for decided, own in sorted(narrowest.items(), reverse=True):
-            if check.allows(replace(check, thresholds=own).served(behind), allowed):
+            if check.with_thresholds(own).allows(behind, allowed):
                 return own, decided
     return None

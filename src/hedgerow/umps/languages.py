@@ -4,7 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from itertools import takewhile
+from itertools import product, takewhile
+
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import extract
 
 from hedgerow.umps import lexicon
 
@@ -28,6 +31,29 @@ WORD = re.compile(r"[\u3040-\u9fff]|(?:[^\W\d_\u3040-\u9fff]|[\u0900-\u0bff])+")
 def commonest_words(language: str) -> frozenset[str]:
     """Those that make up most of any text."""
     return frozenset(word for _, band in lexicon.bands(f"small_{language}", COMMONEST) for word in band)
+
+
+@cache
+def _by_length(language: str) -> dict[int, tuple[list[str], list[float]]]:
+    """For each length, the commonest words within a letter of it, and their uses in a billion words."""
+    table: dict[int, tuple[list[str], list[float]]] = {}
+    for zipf, band in lexicon.bands(f"small_{language}", COMMONEST):
+        for word, step in product(band, (-1, 0, 1)):
+            words, uses = table.setdefault(len(word) + step, ([], []))
+            words.append(word)
+            uses.append(10**zipf)
+    return table
+
+
+def slip_rate(letters: str, language: str) -> float:
+    """About how many of a billion mistyped words come out as these letters."""
+    words, uses = _by_length(language).get(len(letters), ([], []))
+    rate = 0.0
+    for word, edits, place in extract(letters, words, scorer=OSA.distance, score_cutoff=1, limit=None):
+        # A letter is dropped or swapped in one way, but added or mistaken in one for each of the alphabet.
+        is_likely = len(word) > len(letters) or sorted(word) == sorted(letters)
+        rate += edits * uses[place] / len(word) / (1 if is_likely else 26)
+    return rate
 
 
 def language_of(texts: Sequence[str]) -> str | None:

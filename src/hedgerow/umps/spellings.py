@@ -65,7 +65,7 @@ def letters_of(word: str) -> str:
 
 def is_tampered(written: str) -> bool:
     """Whether digits or signs stand among its letters, as they never do by a slip of the finger."""
-    return not written.isalpha() and bool(TAMPERING.search(LINK_TARGET.sub("", TAG.sub("", written))))
+    return not written.isalpha() and bool(TAMPERING.search(TAG.sub("", LINK_TARGET.sub("", written))))
 
 
 def _sources(written: str) -> Iterable[str]:

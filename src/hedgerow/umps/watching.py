@@ -5,10 +5,11 @@ A match is only a further reading. It says why it might be wrong, and the screen
 
 import re
 import string
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import IntFlag
-from itertools import compress, count, permutations, product
+from itertools import accumulate, compress, count, permutations, product
 from operator import add
 from typing import NamedTuple
 
@@ -17,14 +18,15 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
 
 from hedgerow.umps import lexicon
-from hedgerow.umps.languages import commonest_words, ordinary_words
+from hedgerow.umps.languages import commonest_words, ordinary_words, slip_rate
 from hedgerow.umps.readings import USUAL_LEET
 from hedgerow.umps.spellings import DOUBLED, MASK, is_tampered, letters_of, spellings
 
 SHORTEST, SHORT_NAME = 3, 6  # letters in a watched word, and characters in a mention
 # The letters from which a word is told apart despite an edit and letters stuck on, and despite two edits.
 LOOSE_INSIDE, TWO_EDITS = 5, 8
-MOST_LOOSE_INSIDE, MOST_LOOSE_AND_SHORT = 120, 24  # words, from the top of the list
+MOST_LOOSE_INSIDE, MOST_LOOSE_AND_SHORT = 120, 40  # words, from the top of the list
+FAR_HIGHER = 5  # times as near the top of the list
 MOST_LETTERS, LONGEST_JOINED, FEW_EXTRA, MOST_READINGS = 40, 16, 5, 3
 SOUNDS = (
     "ck k q c cc kk", "f ph", "s z", "ss zz", "i ee y ie", "oo u ew", "er a ah uh ur", "x ks", "ing in",
@@ -46,16 +48,19 @@ class Doubt(IntFlag):
     ATTACHED = 4  # other letters are stuck on
     BURIED = 8  # many of them
     RIVALLED = 16  # people write it, or it is as close to some ordinary word
-    OUTRANKED = 32  # and that is one of the commonest words
-    JOINED = 64  # from pieces with spaces between, or run together with whole words
-    MENTION = 128
-    TAMPERED = 256  # digits or signs stand among its letters
+    JOINED = 32  # from pieces with spaces between, or run together with whole words
+    MENTION = 64
+    TAMPERED = 128  # digits or signs stand among its letters
+    # How often honest writers slip into these very letters. Each step includes those before it.
+    SOMETIMES = 256
+    OFTEN = 512
+    VERY_OFTEN = 1024
 
 
 DOUBTS = len(Doubt)
 # Plain integers are several times as quick.
-EDITED, REVERSED, ATTACHED, BURIED, RIVALLED, OUTRANKED, JOINED, MENTION, TAMPERED = map(int, Doubt)
-LEAPS = EDITED | REVERSED | ATTACHED | BURIED | JOINED | MENTION  # a match that takes two is far-fetched
+EDITED, REVERSED, ATTACHED, BURIED, RIVALLED, JOINED, MENTION, TAMPERED, *SLIPS = map(int, Doubt)
+SLIP_STEPS = (10**3.8, 10**4.8, 10**5.8)  # in a billion mistyped words
 
 
 class Match(NamedTuple):
@@ -102,7 +107,7 @@ class WatchList:
 
     def __init__(self, words: Sequence[str], language: str | None) -> None:
         self.words, self.ordinary = words, ordinary_words(language)
-        self._commonest = commonest_words(language or "en")
+        self._commonest, self._language = commonest_words(language or "en"), language or "en"
         spelt = list(map(letters_of, words))
         commonest = [letter for letter, _ in Counter("".join(spelt)).most_common(MOST_LETTERS)]
         alphabet = "".join({*commonest, *string.ascii_lowercase, MASK})
@@ -110,10 +115,12 @@ class WatchList:
         self._exact = {word: rank for rank, word in reversed(list(enumerate(spelt)))}
         self._whole: dict[str, int] = {}
         self._inside: dict[str, int] = {}
+        self._runners_up: dict[str, int] = {}
         for word, rank in self._exact.items():
             near = dict.fromkeys(
                 [*_one_edit(word, alphabet), *_respellings(word, 6 + (rank < MOST_LOOSE_AND_SHORT))], rank
             )
+            self._runners_up |= {shared: self._whole[shared] for shared in self._whole.keys() & near}
             self._whole |= dict.fromkeys(_stumps(word), rank) | near
             if len(word) >= LOOSE_INSIDE and rank < MOST_LOOSE_INSIDE:
                 # With anything stuck on, a short word less an end would stand for too much.
@@ -121,6 +128,7 @@ class WatchList:
                 self._inside |= {part: rank for part in near if len(part) > SHORTEST and part not in ends}
         self._inside |= self._exact
         self._finder = AhoCorasick(self._inside, implementation=Implementation.ContiguousNFA)
+        self._exact_finder = AhoCorasick(self._exact)
         self._anagrams = {_anagram(word): rank for word, rank in self._exact.items() if len(word) > 6}
         self._long = [word for word in spelt[:MOST_LOOSE_INSIDE] if len(word) >= TWO_EDITS]
         self._parts = list(self._inside)
@@ -186,9 +194,8 @@ class WatchList:
         parts, spelt = LETTER_RUN.findall(name), LETTER_RUN.findall(name.translate(USUAL_LEET))
         ways = [*parts, *spelt, "".join(parts), "".join(spelt)]
         every = " ".join(ways)
-        return bool(self._finder.find_matches_as_indexes(every)) or not self._whole.keys().isdisjoint(
-            [*ways, *every[::-1].split()]
-        )
+        found = self._exact_finder.find_matches_as_indexes(f"{every} {every[::-1]}")
+        return bool(found) or not self._whole.keys().isdisjoint(ways)
 
     def _found(self, written: str, every: list[str], named: bool) -> Iterator[tuple[int, int, str]]:
         """The doubt and the rank of each match, and the letters that it was found as."""
@@ -200,14 +207,17 @@ class WatchList:
                 odd.append(spelling)
                 if spelling in whole:
                     yield EDITED, whole[spelling], spelling
+                    if (rank := self._runners_up.get(spelling, MOST_LOOSE_INSIDE)) < MOST_LOOSE_AND_SHORT:
+                        yield EDITED, rank, spelling
                 elif not named and SHORTEST + 2 <= len(spelling) <= LONGEST_JOINED:
                     yield from self._far(spelling)
                 if (backwards := spelling[::-1]) in whole:
                     if backwards in self._exact:
                         yield REVERSED, self._exact[backwards], spelling
-                    elif len(backwards) >= LOOSE_INSIDE:
+                    elif len(backwards) > LOOSE_INSIDE and not named:
                         yield REVERSED | EDITED, whole[backwards], spelling
-        yield from self._within(" ".join(odd))
+        # Names and links are full of strings that are an edit away from something.
+        yield from (one for one in self._within(" ".join(odd)) if not (named and one[0] & EDITED))
 
     def _spelt(self, written: str, every: list[str], shown: list[str]) -> str:
         if any(len(word) > SHORTEST and word in self.ordinary for word in shown) and "%" not in written:
@@ -237,23 +247,45 @@ class WatchList:
         if not (found := list(self._found(written, every, bool(named)))):
             return "" if mention else self._spelt(written, every, shown)
         guessed = bool(shown) and self.ordinary.issuperset(shown) and min(map(len, shown)) >= SHORTEST
-        outranked = guessed and self._commonest.issuperset(shown)
         best: dict[int, int] = {}
         for doubt, rank, spelling in found:
             rivalled = guessed or lexicon.english().get(spelling, 0) >= lexicon.TARGET
             if doubt:
-                doubt |= RIVALLED * rivalled | OUTRANKED * outranked | MENTION * mention
+                doubt |= RIVALLED * rivalled | MENTION * mention
             best[rank] = min(doubt, best.get(rank, doubt), key=int.bit_count)
         plain = {self._exact[word]: 0 for word in shown if word in self._exact}
-        # A word that is plain to see explains the letters, so only a longer one can add anything.
+        # A word that is plain to see explains the letters, so only a longer or far more telling one can add.
         longest = max((len(self.words[rank]) for rank in plain), default=0)
-        best = {rank: own for rank, own in best.items() if not own or len(self.words[rank]) > longest}
+        top = min(plain, default=0) // FAR_HIGHER
+        best = {n: own for n, own in best.items() if not own or len(self.words[n]) > longest or n < top}
         if best.keys() <= plain.keys():
             return "" if plain else self._spelt(written, every, shown)
         best |= plain
         ranked = sorted(best, key=lambda rank: rank.bit_length() + 2 * best[rank].bit_count())
-        sign = TAMPERED * (not named and is_tampered(written))
-        return [Match(self.words[rank], best[rank] | sign) for rank in ranked[: MOST_READINGS + len(plain)]]
+        shared = 0 if named else TAMPERED if is_tampered(written) else self._slips(letters_of(written))
+        return [
+            Match(self.words[rank], best[rank] | shared if best[rank] or shared == TAMPERED else 0)
+            for rank in ranked[: MOST_READINGS + len(plain)]
+        ]
+
+    def _slips(self, letters: str) -> int:
+        return sum(SLIPS[: bisect(SLIP_STEPS, slip_rate(letters, self._language))])
+
+    def _astride(self, letters: Sequence[str], ordinary: Sequence[bool]) -> Iterator[tuple[int, int, Match]]:
+        """Longer watched words among pieces whose spaces have been moved: `ani di otand`."""
+        found = self._exact_finder.find_matches_as_indexes(whole := "".join(letters), overlapping=True)
+        ends = list(accumulate(map(len, letters))) if found else []
+        for _, first, stop in found:
+            start, end = bisect(ends, first), bisect(ends, stop - 1) + 1
+            spare = sum(map(len, letters[start:end])) - (stop - first)
+            if end - start > 1 and stop - first >= LOOSE_INSIDE and 0 < spare <= 2 * FEW_EXTRA:
+                word, words = whole[first:stop], sum(ordinary[start:end])
+                if words < end - start and self._exact.keys().isdisjoint(letters[start:end]):
+                    yield (
+                        start,
+                        end,
+                        Match(self.words[self._exact[word]], JOINED | ATTACHED | RIVALLED * bool(words)),
+                    )
 
     def joined(self, letters: Sequence[str], ordinary: Sequence[bool]) -> Iterator[tuple[int, int, Match]]:
         """Watched words in pieces: where each starts and ends among tokens with these letters.
@@ -262,6 +294,8 @@ class WatchList:
         """
         runs, size = letters, 1
         ranks = self._exact if all(ordinary) else self._whole
+        if ranks is self._whole:
+            yield from self._astride(letters, ordinary)
         while size < 3 or (size < LONGEST_JOINED and runs and min(map(len, runs)) <= size + 2):
             runs, size = list(map(add, runs, letters[size:])), size + 1
             for start in compress(count(), map(ranks.__contains__, runs)):

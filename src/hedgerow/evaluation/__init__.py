@@ -1,0 +1,1 @@
+"""`evaluate`: how well any classifier labels a file, by group and beside another."""
