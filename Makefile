@@ -7,7 +7,7 @@ PACKAGES := src actors cluster export serve tune
 FILES := $(shell find $(PACKAGES) -type f -not -path '*__pycache__*' -not -path '*.egg-info*' | sort | cksum | tr ' ' -)
 STAMP := .venv/installed-$(FILES)
 
-.PHONY: install demo lint test test-fast test-cluster test-paper benchmarks
+.PHONY: install demo lint test test-fast test-cluster test-paper test-install benchmarks
 
 install: $(STAMP)
 
@@ -36,7 +36,7 @@ test: lint
 	$(BIN)/pytest
 
 test-fast: install
-	$(BIN)/pytest -m 'not slow and not cluster and not paper'
+	$(BIN)/pytest -m 'not slow and not cluster and not paper and not install'
 
 test-cluster: install
 	$(call system,/usr/sbin/sshd,openssh-server openssh-client)
@@ -45,6 +45,9 @@ test-cluster: install
 
 test-paper: install
 	$(BIN)/pytest -m paper
+
+test-install: install
+	$(BIN)/pytest -m install
 
 benchmarks: install
 	$(call system,wrk,wrk)

@@ -61,7 +61,7 @@ def main(bundle, file, count=None):
     for n, label in enumerate(classifier.labels):
         agree, own = holds[:, n] == truth[:, n], truth[:, n]
         print(
-            f"{label}: agrees on {agree[own].sum()} of {own.sum()}, and on {agree[~own].mean():.1%} of the rest"
+            f"{label}: agrees on {agree[own].sum()} of {own.sum()}, and {agree[~own].mean():.1%} of the rest"
         )
 
 

@@ -16,6 +16,8 @@ available_node_types:
   head:
     node_config: &machine
       InstanceType: m7a.2xlarge  # has VNNI and bfloat16
+      # Without an image Ray picks Ubuntu 18.04. This one is the newest Ubuntu 24.04 of any region.
+      ImageId: resolve:ssm:/aws/service/canonical/ubuntu/server/24.04/stable/current/amd64/hvm/ebs-gp3/ami-id
       BlockDeviceMappings:
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 200}
@@ -31,6 +33,9 @@ file_mounts:
   ~/data: data
   ~/.ray/auth_token: ~/.ray/auth_token
 
+initialization_commands:  # that image has no Docker
+  - command -v docker || (sudo apt-get update -qq && sudo apt-get install -y -qq docker.io)
+  - sudo usermod --append --groups docker ubuntu
 setup_commands:
   - python -m pip install --quiet ~/dist/*.whl
   - python -m pip install --quiet --no-deps --force-reinstall --upgrade ~/dist/*.whl

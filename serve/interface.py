@@ -5,7 +5,6 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
 from importlib.resources import files
 
 import jinja2
@@ -24,7 +23,7 @@ from hedgerow.serve.events import log
 from hedgerow.serve.failures import describe
 from hedgerow.serve.limits import LIMITS, Deadline, Refusal, deadline
 from hedgerow.serve.protocol import explained, ranked
-from hedgerow.serve.schema import openapi
+from hedgerow.serve.schema import installed_version, openapi
 
 BUNDLE_HEADER = "x-hedgerow-bundle"
 PAGES = {"/": "try.html", "/docs": "docs.html"}
@@ -79,7 +78,7 @@ class Interface:
             path: jinja2.Template(files("hedgerow.serve").joinpath(name).read_text("utf-8"), autoescape=True)
             for path, name in PAGES.items()
         }
-        self.openapi, self.version = openapi(), version("hedgerow")
+        self.openapi, self.version = openapi(), installed_version()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer one request from a `Listener`."""

@@ -1,6 +1,6 @@
 """The HTTP interface in OpenAPI, for client generators and fuzzers."""
 
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
@@ -50,6 +50,14 @@ class ErrorResponse(BaseModel):
     error_type: Literal["Validation", "Overloaded", "Unhealthy", "Backend"]
 
 
+def installed_version() -> str:
+    """That of hedgerow, in its full install or its slim one."""
+    try:
+        return version("hedgerow")
+    except PackageNotFoundError:
+        return version("hedgerow-slim")
+
+
 def openapi() -> Schema:
     """The document at `/openapi.json`."""
     components: Schema = {}
@@ -79,7 +87,7 @@ def openapi() -> Schema:
     body = {"requestBody": {"required": True, **content(PredictRequest)}}
     return {
         "openapi": "3.1.0",
-        "info": {"title": "hedgerow", "version": version("hedgerow")},
+        "info": {"title": "hedgerow", "version": installed_version()},
         "paths": {
             path: {"post": operation(what, content(kind)) | body} for path, (what, kind) in posts.items()
         }

@@ -90,7 +90,10 @@ def test_the_cluster_files_fit_their_schemas():
     for name in ("cluster/local.yaml", "cluster/aws.yaml"):
         validate_config(prepare_config(read(name)))
     kuberay = read("cluster/kuberay.yaml")["spec"]
-    for group in (kuberay["headGroupSpec"], *kuberay["workerGroupSpecs"]):
+    service, _ = yaml.safe_load_all((ROOT / "serve/rayservice.yaml").read_text())
+    assert ServeDeploySchema(**yaml.safe_load(service["spec"]["serveConfigV2"])).applications
+    serving = service["spec"]["rayClusterConfig"]["headGroupSpec"]
+    for group in (serving, kuberay["headGroupSpec"], *kuberay["workerGroupSpecs"]):
         pod = {"apiVersion": "v1", "kind": "Pod", **group["template"]}
         kubernetes_validate.validate(pod, kubernetes_validate.latest_version(), strict=True)
     assert ServeDeploySchema(**read("serve/config.yaml")).http_options.host == "127.0.0.1"

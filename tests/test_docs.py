@@ -12,6 +12,7 @@ from test_evaluate import write
 from test_serve import started
 
 import hedgerow
+from scripts import make_reference
 
 ROOT = Path(__file__).parents[1]
 
@@ -37,6 +38,10 @@ def test_the_onnx_example_runs_with_only_the_runtime_and_the_tokenizer(bundle, m
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert not [link for link in links if not (page.parent / link).exists()]
+
+
+def test_the_reference_is_made_from_todays_docstrings():
+    assert make_reference.PAGE.read_text("utf-8") == make_reference.reference()
 
 
 @pytest.mark.slow

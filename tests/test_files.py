@@ -21,6 +21,7 @@ from hedgerow.config import DataConfig
 from hedgerow.data.columns import texts_in_batches
 from hedgerow.data.labelled import read_labelled
 from hedgerow.data.limits import LONGEST_LINE
+from hedgerow.data.rows import Table
 from hedgerow.data.split import equal_sample, partition, validation_split
 from hedgerow.data.table import read_table
 from hedgerow.data.writing import with_columns, write_tables
@@ -164,7 +165,7 @@ def test_any_text_survives_a_csv(tmp_path_factory, texts):
 
 def test_output_overwrites_no_column_and_no_spreadsheet_runs_it(tmp_path):
     table = with_columns(
-        pa.table({"text": ["=1+1", "@x", "-5"], "prediction": list("abc")}), {"prediction": list("def")}
+        Table({"text": ["=1+1", "@x", "-5"], "prediction": list("abc")}), {"prediction": list("def")}
     )
     write_tables([table], tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().split() == [
@@ -174,7 +175,7 @@ def test_output_overwrites_no_column_and_no_spreadsheet_runs_it(tmp_path):
         "-5,c,f",
     ]
     write_tables([table], tmp_path / "out.parquet")
-    assert pyarrow.parquet.read_table(tmp_path / "out.parquet") == table
+    assert pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pydict() == table.columns
 
 
 @pytest.mark.parametrize(
@@ -220,14 +221,14 @@ def test_a_stray_byte_in_utf_8_is_refused_with_its_line(tmp_path, text, stray):
         read(tmp_path, f"text,label\n{text},a\nbad ".encode() + stray + b" byte,b\n")
 
 
-def test_standard_input_takes_an_encoding_and_is_written_without_pandas():
+def test_standard_input_takes_an_encoding_and_is_written_without_arrow():
     code = """if True:
         import sys, numpy
         from hedgerow.data.columns import texts_in_batches
         from hedgerow.data.writing import with_columns, write_tables
         new = {"p": numpy.array(["a"]), "s": numpy.ones((1, 2)).T[0], "l": [["a"]], "g": [True]}
         write_tables((with_columns(t, new) for t, _ in texts_in_batches("-", None, "cp1251")), None, True)
-        sys.exit("pandas" in sys.modules)"""
+        sys.exit("pyarrow" in sys.modules)"""
     done = python(code, input="да\n".encode("cp1251"), stdout=subprocess.PIPE)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == {"text": "да", "p": "a", "s": 1.0, "l": ["a"], "g": True}
@@ -351,10 +352,11 @@ def test_a_full_standard_output_is_one_sentence(options):
 def test_a_file_that_does_not_fit_leaves_the_old_one(tmp_path, name):
     (out := tmp_path / name).write_text("old")
     code = f"""if True:
-        import pathlib, resource, pyarrow
+        import pathlib, resource
+        from hedgerow.data.rows import Table
         from hedgerow.data.writing import with_columns, write_tables
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-        write_tables([pyarrow.table({{"n": range(9999)}})], pathlib.Path({str(out)!r}))"""
+        write_tables([Table({{"n": [*range(9999)]}})], pathlib.Path({str(out)!r}))"""
     assert b"UserError: cannot write" in python(code).stderr.splitlines()[-1]
     assert list(tmp_path.iterdir()) == [out] and out.read_text() == "old"
 
@@ -507,7 +509,7 @@ def test_targets_follow_a_models_labels(tmp_path):
 @pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet"])
 def test_a_written_list_is_read_again_as_labels(tmp_path, name):
     batches = [[[], []], [["=é", 'a, "b"'], ["=é"]]]
-    tables = (with_columns(pa.table({"text": ["one", "two"]}), {"labels": batch}) for batch in batches)
+    tables = (with_columns(Table({"text": ["one", "two"]}), {"labels": batch}) for batch in batches)
     write_tables(tables, tmp_path / name)
     data = read_labelled(tmp_path / name, DataConfig())
     assert (data.names, data.targets.tolist()) == (("=é", 'a, "b"'), [[0, 0], [0, 0], [1, 1], [1, 0]])

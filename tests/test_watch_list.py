@@ -64,7 +64,7 @@ def test_a_match_says_why_it_might_be_chance():
     assert found("★scum★") == {"scum": 0}
     assert found("toidi") == {"idiot": Doubt.REVERSED}
     assert found("mucs") == {"scum": Doubt.REVERSED | Doubt.SOMETIMES}  # a slip for `much`
-    assert found("id_ot") == {"idiot": Doubt.EDITED | Doubt.TAMPERED}
+    assert found("l7ser") == {"loser": Doubt.EDITED | Doubt.TAMPERED}
     assert found("xq7pigeonry")["pig"] & Doubt.RIVALLED
     assert found("@maria_scumble")["scum"] & Doubt.MENTION
 
@@ -74,7 +74,7 @@ def test_pieces_are_joined_and_more_pieces_never_undo_that():
         letters = text.split()
         return {match for *_, match in WATCH.joined(letters, [len(own) > 3 for own in letters])}
 
-    assert Match("idiot", Doubt.JOINED | Doubt.ATTACHED) in joined("yoq areanid iotzand")
+    assert Match("idiot", Doubt.JOINED | Doubt.ATTACHED) in joined("what aid iot")
     assert Match("idiot", Doubt.JOINED) in joined("i d i o t") <= joined("x q i d i o t s very")
     assert {word for word, _ in joined("what lo zer")} == {"loser"}
     assert not joined("nice work from everyone")

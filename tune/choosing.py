@@ -16,7 +16,6 @@ from hedgerow.tune.trial import Candidate
 
 SMALL_RISES = 3  # of the upper threshold. Beyond those, better versions are worth their time
 DRAWS = 4
-DROP_SHARE = 0.65  # in a filter. The rest of --max-drop is for its excerpts and readings, which come later
 MOST_CHOICES = 3
 MORE_RUNS = 1.6  # of a version, for a close call
 PROMISING = 0.1  # no screen is expected to leave slower versions less than this share of their work
@@ -54,8 +53,7 @@ def _qualified(choice: Choice, check: QualityCheck) -> Choice | None:
     """With the screen's thresholds that keep the two together within --max-drop, if they can be."""
     if check.screened is None:
         return choice if check.allows(choice.draws, check.max_drop) else None
-    allowed = check.max_drop * (DROP_SHARE if check.rule.flagged else 1)
-    if not (found := widened(check, choice.draws, allowed, RISES[:SMALL_RISES])):
+    if not (found := widened(check, choice.draws, check.max_drop, RISES[:SMALL_RISES])):
         return None
     screened = check.with_thresholds(found[0]).screened
     assert screened

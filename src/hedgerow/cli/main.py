@@ -10,14 +10,29 @@ from typing import cast
 from hedgerow.cli.options import command_line
 from hedgerow.errors import UserError, first_line
 
+EXTRAS = {"serve": "serve", "swap": "serve", "evaluate": "evaluate"}  # of hedgerow-slim, by command
+
+
+def _what_to_install(command: str, module: str) -> str:
+    extra = EXTRAS.get(command)
+    if module in ("pyarrow", "python_calamine") and command in ("predict", "clean", "evaluate"):
+        extra = "files"
+    if not extra or module in ("torch", "transformers"):
+        return f"this needs {module}, which is not installed: install hedgerow in full, with `pip install .`."
+    return f"this needs {module}, which is not installed: add it with `pip install './slim[{extra}]'`."
+
 
 def main() -> int:
     """Run one command, and return its exit status."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
+    command = ""
     try:
         options = vars(command_line().parse_args())
-        return import_module(f"hedgerow.cli.{options.pop('command')}").run(**options) or 0
+        return import_module(f"hedgerow.cli.{(command := options.pop('command'))}").run(**options) or 0
+    except ModuleNotFoundError as error:
+        print(f"error: {_what_to_install(command, str(error.name).partition('.')[0])}", file=sys.stderr)
+        return 2
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

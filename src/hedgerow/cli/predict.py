@@ -1,7 +1,6 @@
 """`hedgerow predict`."""
 
-import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import compress
@@ -9,11 +8,11 @@ from json import loads
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from hedgerow.config import require_seed
 from hedgerow.data.archive import find_archive
 from hedgerow.data.columns import texts_in_batches
+from hedgerow.data.rows import Kind, Table, Typed
 from hedgerow.data.writing import with_columns, write_tables
 from hedgerow.decision import ACTIONS
 from hedgerow.progress import track
@@ -22,13 +21,10 @@ from hedgerow.runtime.classifier import Classifier
 from hedgerow.runtime.columns import Columns, verdict_columns
 from hedgerow.runtime.spans import Span
 
-
-def _spans(rows: Iterable[str]) -> pa.Array:
-    fields = [(own.name, pa.int64() if own.type is int else pa.string()) for own in dataclasses.fields(Span)]
-    return pa.array(list(map(loads, rows)), pa.list_(pa.struct(fields)))
+SPANS = Kind([[vars(Span(0, 0, "", "", ""))]])
 
 
-def _with_verdicts(bundle: Bundle, table: pa.Table, columns: Columns) -> pa.Table:
+def _with_verdicts(bundle: Bundle, table: Table, columns: Columns) -> Table:
     labels, holds, scores = bundle.labels, columns["holds"], columns["scores"]
     if bundle.manifest.multi_label:
         new: dict[str, object] = {"prediction": [list(compress(labels, row)) for row in holds.tolist()]}
@@ -38,7 +34,7 @@ def _with_verdicts(bundle: Bundle, table: pa.Table, columns: Columns) -> pa.Tabl
     if bundle.rule.review is not None:
         new["action"] = np.take(ACTIONS, bundle.rule.actions(scores, holds))
     if "spans" in columns:
-        new["spans"] = _spans(columns["spans"])
+        new["spans"] = Typed(list(map(loads, columns["spans"])), SPANS)
     return with_columns(table, new)
 
 
@@ -63,7 +59,7 @@ def run(
             ((Path(file), table), texts) for table, texts in texts_in_batches(file, text_column, encoding)
         )
 
-    def tables(stack: ExitStack) -> Iterator[tuple[Path, pa.Table]]:
+    def tables(stack: ExitStack) -> Iterator[tuple[Path, Table]]:
         label = partial(verdict_columns, seed=seed, explained=explain)
         if address:
             from hedgerow.cluster.labelling import label_on_cluster  # these import Ray

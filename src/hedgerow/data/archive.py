@@ -10,11 +10,10 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
-import pyarrow as pa
-
 from hedgerow.config import require
 from hedgerow.data.arrays import printable
 from hedgerow.data.columns import texts_in_batches
+from hedgerow.data.rows import Table
 from hedgerow.data.table import JSON_LINES, PARQUET, WORKBOOKS, NoRows
 from hedgerow.data.text import inner_suffix
 from hedgerow.data.writing import WRITERS, with_columns, write_tables
@@ -23,7 +22,7 @@ from hedgerow.progress import say
 
 TABLES = (".csv", ".tsv", ".txt", *JSON_LINES, *PARQUET, *WORKBOOKS)
 NOT_DATA = (".", "_", "~$")  # how hidden files, Spark's markers and Excel's locks begin
-Named = tuple[Path, pa.Table]  # a batch of rows, and the name of its file
+Named = tuple[Path, Table]  # a batch of rows, and the name of its file
 
 
 @dataclass(frozen=True)
@@ -71,21 +70,24 @@ def _output_name(name: Path, json_lines: bool) -> Path:
     return name if name.suffix.lower() in suffixes else name.with_name(name.name + suffixes[0])
 
 
-def _as_one(tables: Iterable[Named], suffix: str) -> Iterator[pa.Table]:
+def _as_one(tables: Iterable[Named], suffix: str) -> Iterator[Table]:
     """JSON Lines can hold any columns. CSV needs the same ones throughout, and Parquet the same types too."""
+    if suffix == ".parquet":
+        from hedgerow.data.parquet import as_stored
     first = None
     for name, table in tables:
         table = with_columns(table, {"file": [os.fsencode(name).decode(errors="replace")] * len(table)})
-        first = first or (name, table.schema)
-        if suffix != ".jsonl" and table.schema != (schema := first[1]):
-            same = sorted(table.column_names) == sorted(schema.names)
-            table = table.select(schema.names) if same else table
-            require(
-                same and (suffix == ".csv" or table.schema == schema),
-                f"{printable(str(name))} and {printable(str(first[0]))} differ in their columns or types, so "
-                f"one {suffix} file cannot hold both: give --out a folder or a .jsonl file.",
-            )
-        yield table
+        types = dict.fromkeys(table.columns)
+        if suffix == ".parquet":
+            table = Table(dict(zip(table.columns, as_stored(table).columns, strict=True)))
+            types = {own: column.type for own, column in table.columns.items()}
+        first = first or (name, types)
+        require(
+            suffix == ".jsonl" or types == first[1],
+            f"{printable(str(name))} and {printable(str(first[0]))} differ in their columns or types, so "
+            f"one {suffix} file cannot hold both: give --out a folder or a .jsonl file.",
+        )
+        yield table if suffix == ".jsonl" else table.select(first[1])
 
 
 def _tables_in(folder: Path) -> list[Path]:

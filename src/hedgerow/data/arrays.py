@@ -1,48 +1,6 @@
-"""Python values as Arrow arrays, and back as text.
-
-The usual columns are built from buffers, because `pyarrow.array` spends 0.3 s on importing pandas.
-"""
+"""Cells as text, and users' text in messages."""
 
 from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
-import pyarrow as pa
-
-
-def _offsets(items: Sequence[Any]) -> pa.Buffer:
-    return pa.py_buffer(np.cumsum([0, *map(len, items)], dtype=np.int32))
-
-
-def _bits(flags: Any) -> pa.Buffer:
-    return pa.py_buffer(np.packbits(np.asarray(flags, bool), bitorder="little"))
-
-
-def string_array(values: Sequence[str | None]) -> pa.Array:
-    """A column of texts."""
-    encoded = [value.encode() if value else b"" for value in values]
-    valid = _bits([value is not None for value in values]) if None in values else None
-    buffers = [valid, _offsets(encoded), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(values), buffers)
-
-
-def to_array(values: Any) -> pa.Array:
-    """Any column. Lists that are all empty count as lists of texts, so that every batch has one type."""
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values
-    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
-        data = _bits(values) if values.dtype.kind == "b" else pa.py_buffer(np.ascontiguousarray(values))
-        return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
-    values = list(values)
-    if all(value is None or isinstance(value, str) for value in values):
-        return string_array(values)
-    if all(isinstance(value, bool) for value in values) or all(isinstance(value, float) for value in values):
-        return to_array(np.array(values))
-    if all(isinstance(value, list | tuple) and all(isinstance(v, str) for v in value) for value in values):
-        items = string_array([item for value in values for item in value])
-        buffers = [None, _offsets(values)]
-        return pa.Array.from_buffers(pa.list_(pa.string()), len(values), buffers, children=[items])
-    return pa.array(values)
 
 
 def as_text(value: object) -> str:

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-import pyarrow as pa
-
 from hedgerow.data.arrays import as_text, listed, printable
 from hedgerow.data.header import LABEL_NAMES, TEXT_NAMES, plain_name
 from hedgerow.data.lists import split_names
 from hedgerow.data.marks import are_shares, marks_in
+from hedgerow.data.rows import Table
 from hedgerow.data.table import Source, read_batches
 from hedgerow.data.text import SURROGATE
 from hedgerow.errors import UserError
@@ -20,9 +19,9 @@ UNNAMED = re.compile(r"column_\d+|Unnamed: \d+")
 MEASURES = re.compile(r"^(hedgerow_)*score_|(^|[_:])(confidence|conf|weight|agreement)$|^(score|prob\w*)$")
 
 
-def strings(table: pa.Table, name: str) -> list[str]:
+def strings(table: Table, name: str) -> list[str]:
     """A column as text, with nothing as the empty string."""
-    return list(map(as_text, table.column(name).to_pylist()))
+    return list(map(as_text, table.values(name)))
 
 
 def require_text(source: object, name: str, values: Sequence[str]) -> None:
@@ -34,13 +33,13 @@ def require_text(source: object, name: str, values: Sequence[str]) -> None:
         )
 
 
-def spill_columns(table: pa.Table) -> list[str]:
+def spill_columns(table: Table) -> list[str]:
     """Unnamed columns that are mostly empty, as when a few rows' texts have run on into them."""
     unnamed = filter(UNNAMED.fullmatch, table.column_names[2:])
     return [name for name in unnamed if 2 * sum(map(bool, strings(table, name))) < len(table)]
 
 
-def _samples(table: pa.Table, names: list[str]) -> dict[str, list[str]]:
+def _samples(table: Table, names: list[str]) -> dict[str, list[str]]:
     step, spill = max(1, len(table) // SAMPLE), spill_columns(table)  # files are often sorted by label
     samples = {name: list(filter(str.strip, strings(table, name)[::step])) for name in names}
     return {name: values for name, values in samples.items() if values and name not in spill}
@@ -55,12 +54,12 @@ def _looks_like_labels(values: list[str]) -> bool:
     return 1 < len(set(map(plain_name, values))) <= max(2, len(values) / 2)
 
 
-def _named(table: pa.Table, given: str) -> list[str]:
+def _named(table: Table, given: str) -> list[str]:
     names = table.column_names
     return [given] if given in names else [name for name in names if plain_name(name) == plain_name(given)]
 
 
-def _choose(source: object, table: pa.Table, kind: str, given: str | None, fits: list[str]) -> str:
+def _choose(source: object, table: Table, kind: str, given: str | None, fits: list[str]) -> str:
     names = table.column_names
     if given is not None:
         fits = _named(table, given)
@@ -75,7 +74,7 @@ def _choose(source: object, table: pa.Table, kind: str, given: str | None, fits:
     raise UserError(f"{source} has {problem} (it has: {listed(names)}). Name one with --{kind}-column.")
 
 
-def named_column(source: object, table: pa.Table, given: str, option: str) -> str:
+def named_column(source: object, table: Table, given: str, option: str) -> str:
     """The column that the user means by this value of an option."""
     if len(fits := _named(table, given)) != 1:
         has = listed(table.column_names)
@@ -83,11 +82,11 @@ def named_column(source: object, table: pa.Table, given: str, option: str) -> st
     return fits[0]
 
 
-def _given_labels(table: pa.Table, given: str) -> list[str]:
+def _given_labels(table: Table, given: str) -> list[str]:
     return [given] if _named(table, given) else split_names(given, ",", lambda n: bool(_named(table, n)))
 
 
-def text_column(source: object, table: pa.Table, given: str | None, label: str | None = None) -> str:
+def text_column(source: object, table: Table, given: str | None, label: str | None = None) -> str:
     """The column of texts. `given` and `label` are the values of --text-column and --label-column."""
     labels = set(map(plain_name, _given_labels(table, label or "")))
     names = [name for name in table.column_names if plain_name(name) not in labels]
@@ -108,7 +107,7 @@ def _looks_like_lists(values: list[str]) -> bool:
     return short and len(items) > len(values) and 1 < len(set(items)) <= len(items) / 3
 
 
-def _likely_labels(source: object, table: pa.Table, names: list[str]) -> list[str]:
+def _likely_labels(source: object, table: Table, names: list[str]) -> list[str]:
     columns = _samples(table, names)
     fits = [name for name, values in columns.items() if _looks_like_labels(values)]
     marks = {name: found for name in names if (found := marks_in(strings(table, name)))}
@@ -135,7 +134,7 @@ def _likely_labels(source: object, table: pa.Table, names: list[str]) -> list[st
 
 
 def label_columns(
-    source: object, table: pa.Table, given: str | None, text: str, known: Sequence[str] = ()
+    source: object, table: Table, given: str | None, text: str, known: Sequence[str] = ()
 ) -> list[str]:
     """The one column of labels, or one for each label. `known` are a multi-label model's labels."""
     if given is not None:
@@ -152,13 +151,13 @@ def label_columns(
 
 def texts_in_batches(
     source: Source, given: str | None, encoding: str | None = None, tell: Callable[[str], None] = say
-) -> Iterator[tuple[pa.Table, list[str]]]:
+) -> Iterator[tuple[Table, list[str]]]:
     """Each batch of a file, with its texts. `given` is the value of --text-column."""
     name = None
     for table in read_batches(source, (given,) if given else (), encoding):
         if name is None:
             name = text_column(source, table, given)
-            if table.num_columns > 1:
+            if len(table.columns) > 1:
                 tell(f'Texts are from "{printable(name)}".')
         require_text(source, name, texts := strings(table, name))
         yield table, texts

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-import pyarrow as pa
-
 from hedgerow.data.header import LABEL_NAMES, TEXT_NAMES, find_header, kept_columns, plain_name, to_table
 from hedgerow.data.limits import LONGEST_LINE, check_width, take, too_long
+from hedgerow.data.rows import Table
 from hedgerow.data.text import inner_suffix, read_lines
 from hedgerow.errors import UserError
 
@@ -89,7 +88,7 @@ def _size(row: list[str]) -> int:
     return sum(map(len, row)) + 8 * len(row)
 
 
-def read_delimited(path: Path, wanted: tuple[str, ...], encoding: str | None) -> Iterator[pa.Table]:
+def read_delimited(path: Path, wanted: tuple[str, ...], encoding: str | None) -> Iterator[Table]:
     """The file in batches. `wanted` are column names that the user gave."""
     rows = _rows(read_lines(path, encoding), path, wanted)
     chunk = take(rows, _size)

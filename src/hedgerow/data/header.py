@@ -5,9 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import pyarrow as pa
-
-from hedgerow.data.arrays import string_array
+from hedgerow.data.rows import Column, Table
 
 TEXT_NAMES = frozenset(
     "text texts comment comments comment_text message messages body content review reviews tweet "
@@ -68,13 +66,15 @@ def find_header(rows: Rows, wanted: tuple[str, ...]) -> Header:
     return Header(filled[0][0], [])
 
 
-def named(columns: Sequence[pa.Array], names: Sequence[str]) -> pa.Table:
+def named(columns: Sequence[Column], names: Sequence[str]) -> Table:
     """Each column under its own name, or `column_N`. A name that repeats gets a number."""
     final: list[str] = []
     for n in range(len(columns)):
         name = (names[n] if n < len(names) else "") or f"column_{n + 1}"
-        final.append(f"{name}_{n + 1}" if name in final else name)
-    return pa.Table.from_arrays(list(columns), final)
+        while name in final:
+            name = f"{name}_{n + 1}"
+        final.append(name)
+    return Table(dict(zip(final, columns, strict=True)))
 
 
 def kept_columns(header: Header, rows: Rows) -> int:
@@ -83,14 +83,14 @@ def kept_columns(header: Header, rows: Rows) -> int:
     return max(filled, default=0)
 
 
-def to_table(rows: Rows, names: Sequence[str], width: int) -> pa.Table:
+def to_table(rows: Rows, names: Sequence[str], width: int) -> Table:
     """Blank rows are no rows."""
     rows = [row for row in rows if any(map(str.strip, row))]
-    columns = [string_array([row[n] if n < len(row) else "" for row in rows]) for n in range(width)]
+    columns = [[row[n] if n < len(row) else "" for row in rows] for n in range(width)]
     return named(columns, names)
 
 
-def from_rows(rows: Rows, wanted: tuple[str, ...]) -> pa.Table:
+def from_rows(rows: Rows, wanted: tuple[str, ...]) -> Table:
     """A whole sheet as a table."""
     header = find_header(rows[:1000], wanted)
     return to_table(rows[header.skip :], header.names, kept_columns(header, rows[header.skip :]))

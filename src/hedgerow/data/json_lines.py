@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
-from hedgerow.data.arrays import string_array, to_array
 from hedgerow.data.limits import DEEPEST_JSON, MOST_CELLS, batched, check_width
+from hedgerow.data.rows import Kind, Table, Typed
 from hedgerow.data.text import SURROGATE, read_lines
 from hedgerow.errors import UserError, first_line
 
@@ -45,19 +43,15 @@ def _record(line: str, place: str) -> dict[str, Any]:
     return record
 
 
-def _column(values: list[Any]) -> pa.Array | pa.ChunkedArray:
+def _column(values: list[Any]) -> Kind:
     """Values of one JSON type keep it. A mixture, such as texts among which one is 42, becomes text."""
     types = set(map(type, values)) - {type(None)}
-    if types != {str} and (len(types) == 1 or types == {int, float}):
-        try:
-            return to_array(values)
-        except (pa.ArrowException, OverflowError):
-            pass
-    texts = (v if v is None or isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in values)
-    return pa.chunked_array(list(map(string_array, batched(texts, lambda text: len(text or "")))))
+    if len(types) <= 1 or types == {int, float}:
+        return Kind(values)
+    return Kind([v if v is None or isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in values])
 
 
-def read_json_lines(path: Path, encoding: str | None) -> Iterator[pa.Table]:
+def read_json_lines(path: Path, encoding: str | None) -> Iterator[Table]:
     """The file in batches. It is read whole, because a key or a type may first appear on the last line."""
     records, sizes = [], []
     for number, line in enumerate(read_lines(path, encoding), 1):
@@ -68,6 +62,7 @@ def read_json_lines(path: Path, encoding: str | None) -> Iterator[pa.Table]:
     check_width(path, len(names))
     if len(names) * len(records) > MOST_CELLS:
         raise UserError(f"{path} has more than {MOST_CELLS:,} cells: split it, or drop the unused keys.")
-    table = pa.Table.from_arrays([_column([record.get(name) for record in records]) for name in names], names)
+    columns = {name: _column([record.get(name) for record in records]) for name in names}
     for rows in batched(range(len(records)), sizes.__getitem__):
-        yield table.slice(rows[0], len(rows))
+        own = slice(rows[0], rows[-1] + 1)
+        yield Table({name: Typed(list(whole.values[own]), whole) for name, whole in columns.items()})

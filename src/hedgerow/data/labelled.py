@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from hedgerow.config import DataConfig
@@ -17,6 +16,7 @@ from hedgerow.data.header import plain_name
 from hedgerow.data.limits import MOST_CELLS
 from hedgerow.data.lists import label_key, read_lists
 from hedgerow.data.marks import NOT_RATED, are_shares, mark, marks_in
+from hedgerow.data.rows import Table
 from hedgerow.data.table import Source, read_table
 from hedgerow.data.writing import without_apostrophe
 from hedgerow.decision import HOLDS_FROM
@@ -86,7 +86,7 @@ class Labelled:
         return f"Several labels a text{shares}: {', '.join(shown)}. Texts with none: {np.sum(~holds.any(1))}."
 
 
-def marks_of(source: Source, table: pa.Table, column: str) -> NDArray[np.float32]:
+def marks_of(source: Source, table: Table, column: str) -> NDArray[np.float32]:
     """A label's own column. A gap is NaN."""
     cells = strings(table, column)
     values = {cell: mark(cell) for cell in dict.fromkeys(cells)}
@@ -100,7 +100,7 @@ def marks_of(source: Source, table: pa.Table, column: str) -> NDArray[np.float32
 
 
 def _from_marks(
-    source: Source, table: pa.Table, texts: list[str], columns: list[str], names: Sequence[str]
+    source: Source, table: Table, texts: list[str], columns: list[str], names: Sequence[str]
 ) -> Labelled:
     """One column for each label. A row that lacks a rating is left out, since unknown is not 0."""
     if len(set(map(label_key, names))) < len(names):
@@ -138,7 +138,7 @@ def _from_names(
     return Labelled([texts[n] for n in kept], names, targets, multi_label, False, np.fromiter(kept, np.int64))
 
 
-def _without_unrated(table: pa.Table, column: str, cells: list[str]) -> list[str]:
+def _without_unrated(table: Table, column: str, cells: list[str]) -> list[str]:
     """-1 is a class like any other, unless the same rows have it in another column of 0 and 1."""
 
     def unrated(cells: list[str]) -> list[bool]:
@@ -153,7 +153,7 @@ def _without_unrated(table: pa.Table, column: str, cells: list[str]) -> list[str
 
 
 def _read(
-    source: Source, table: pa.Table, texts: list[str], columns: list[str], known: Sequence[str]
+    source: Source, table: Table, texts: list[str], columns: list[str], known: Sequence[str]
 ) -> Labelled:
     spelling = {plain_name(label): label for label in known}
     names = [spelling.get(plain_name(column), column) for column in columns]
@@ -168,20 +168,20 @@ def _read(
     if names[0] in known and found or are_shares(found) and not numbered:
         return _from_marks(source, table, texts, columns, names)
     place = f'column "{printable(column)}" of {source}'
-    if (lists := read_lists(place, table.column(column).to_pylist(), known)) is not None:
+    if (lists := read_lists(place, table.values(column), known)) is not None:
         require_text(source, column, [label for row in lists for label in row or ()])
         return _from_names(place, texts, lists, True)
     cells = _without_unrated(table, column, cells)
     return _from_names(place, texts, [[cell.strip()] if cell.strip() else None for cell in cells], False)
 
 
-def read_columns(source: Source, config: DataConfig, *others: str | None) -> pa.Table:
+def read_columns(source: Source, config: DataConfig, *others: str | None) -> Table:
     """The whole file. `others` are the names of any further columns that the user gave."""
     given = (config.text_column, config.label_column, *(config.label_column or "").split(","), *others)
     return read_table(source, tuple(filter(None, given)), config.encoding)
 
 
-def texts_of(source: Source, table: pa.Table, config: DataConfig) -> tuple[str, list[str]]:
+def texts_of(source: Source, table: Table, config: DataConfig) -> tuple[str, list[str]]:
     """The column of texts, and what it holds, less any apostrophes that hedgerow put there."""
     column = text_column(source, table, config.text_column, config.label_column)
     require_text(source, column, texts := strings(table, column))
@@ -197,9 +197,7 @@ def read_labelled(source: Source, config: DataConfig, multi_labels: Sequence[str
     return labelled_rows(source, read_columns(source, config), config, multi_labels)
 
 
-def labelled_rows(
-    source: Source, table: pa.Table, config: DataConfig, multi_labels: Sequence[str]
-) -> Labelled:
+def labelled_rows(source: Source, table: Table, config: DataConfig, multi_labels: Sequence[str]) -> Labelled:
     """As `read_labelled`, from the file's table."""
     text, texts = texts_of(source, table, config)
     columns = label_columns(source, table, config.label_column, text, multi_labels)

@@ -13,8 +13,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import pyarrow as pa
-
 from hedgerow.data.limits import LONGEST_LINE, MB, check_expansion, too_long
 from hedgerow.errors import UserError, first_line
 
@@ -43,11 +41,17 @@ def _unzip(path: Path) -> Any:
             raise UserError(f"cannot read {path} ({first_line(error)}): unpack it first.") from error
 
 
+def _unzstd(path: Path) -> Any:
+    import pyarrow
+
+    return pyarrow.input_stream(path, compression="zstd")
+
+
 UNPACKERS: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": partial(pa.input_stream, compression="zstd"),
+    ".zst": _unzstd,
     ".zip": _unzip,
 }
 

@@ -14,9 +14,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-import pyarrow as pa
-
-from hedgerow.data.arrays import string_array, to_array
+from hedgerow.data.rows import Table
 from hedgerow.errors import UserError, writing
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -44,6 +42,8 @@ def _json(value: object) -> str:
 
 def _inert(value: object) -> object:
     """A spreadsheet would run a text such as `=1+1`. A leading apostrophe makes it text again."""
+    if type(value) is float:
+        return value
     if isinstance(value, bytes):
         value = _text(value)
     if isinstance(value, str):
@@ -56,44 +56,25 @@ def without_apostrophe(text: str) -> str:
     return text[1:] if text.startswith("'") and _inert(text[1:]) == text else text
 
 
-def _csv(tables: Iterable[pa.Table], file: BinaryIO) -> None:
+def _csv(tables: Iterable[Table], file: BinaryIO) -> None:
     for n, table in enumerate(tables):
-        columns = (
-            c.to_pylist() if pa.types.is_floating(c.type) else map(_inert, c.to_pylist())
-            for c in table.columns
-        )
+        columns = (map(_inert, table.values(name)) for name in table.columns)
         header = [] if n else [list(map(_inert, table.column_names))]
         csv.writer(text := io.StringIO()).writerows(chain(header, zip(*columns, strict=True)))
         file.write(text.getvalue().encode())
 
 
-def _json_lines(tables: Iterable[pa.Table], file: BinaryIO) -> None:
+def _json_lines(tables: Iterable[Table], file: BinaryIO) -> None:
     for table in tables:
-        lines = (_json(row) + "\n" for row in table.to_pylist())
+        rows = zip(*map(table.values, table.columns), strict=True)
+        lines = (_json(dict(zip(table.columns, row, strict=True))) + "\n" for row in rows)
         file.write("".join(lines).encode())
 
 
-def _has_empty_object(kind: pa.DataType) -> bool:
-    inner = [kind.field(n).type for n in range(kind.num_fields)]
-    return any(map(_has_empty_object, inner)) if inner else pa.types.is_struct(kind)
+def _parquet(tables: Iterable[Table], file: BinaryIO) -> None:
+    from hedgerow.data.parquet import write_parquet
 
-
-def _storable(table: pa.Table) -> pa.Table:
-    """Parquet has no type for `{}`, so a column that needs one is stored as JSON text."""
-    for n, field in enumerate(table.schema):
-        if _has_empty_object(field.type):
-            texts = [None if value is None else _json(value) for value in table.column(n).to_pylist()]
-            table = table.set_column(n, field.name, string_array(texts))
-    return table
-
-
-def _parquet(tables: Iterable[pa.Table], file: BinaryIO) -> None:
-    import pyarrow.parquet
-
-    first = next(rest := map(_storable, tables))
-    with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
-        for table in chain([first], rest):
-            writer.write_table(table)
+    write_parquet(tables, file)
 
 
 @contextmanager
@@ -139,7 +120,7 @@ def whole_file(out: Path) -> Iterator[BinaryIO]:
 
 
 def write_tables(
-    tables: Iterable[pa.Table], out: Path | None, json_lines: bool = False, source: str = "-"
+    tables: Iterable[Table], out: Path | None, json_lines: bool = False, source: str = "-"
 ) -> None:
     """To standard output, or to a file that appears whole or not at all."""
     if out is None:
@@ -151,10 +132,11 @@ def write_tables(
         WRITERS[out.suffix.lower()](tables, file)
 
 
-def with_columns(table: pa.Table, new: Mapping[str, object]) -> pa.Table:
+def with_columns(table: Table, new: Mapping[str, object]) -> Table:
     """Append columns. A name that is taken gets a prefix, so that no input column is overwritten."""
+    columns = dict(table.columns)
     for name, values in new.items():
-        while name.casefold() in map(str.casefold, table.column_names):
+        while name.casefold() in map(str.casefold, columns):
             name = f"hedgerow_{name}"
-        table = table.append_column(name, to_array(values))
-    return table
+        columns[name] = values
+    return Table(columns)

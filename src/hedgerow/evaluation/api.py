@@ -55,7 +55,11 @@ def _read(
     if by is not None:
         cells = strings(table, column := named_column(source, table, by, "--by"))
         is_label = column == columns.label_column or column in multi_labels(targets)
-        rest = table if is_label or table.num_columns < 3 else table.drop_columns(column)
+        rest = (
+            table
+            if is_label or len(table.columns) < 3
+            else table.select(filter(column.__ne__, table.columns))
+        )
     data = labelled_rows(source, rest, columns, multi_labels(targets))
     for bundle in (target.model for target in targets if isinstance(target.model, Bundle)):
         if (own := bundle.manifest.language) and (found := language_of(data.texts)) and found != own:

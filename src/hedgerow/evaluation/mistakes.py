@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from hedgerow.data.arrays import to_array
+from hedgerow.data.rows import Table
 from hedgerow.data.writing import with_columns
 from hedgerow.evaluation.judged import Judged
 from hedgerow.metrics import Bools, Floats, Ints
@@ -38,10 +37,10 @@ def listed_mistakes(judged: Judged, texts: Sequence[str], rows: Ints) -> list[di
     ]
 
 
-def mistakes_table(listed: Sequence[dict[str, Any]], labels: Sequence[str], marks: Bools | None) -> pa.Table:
+def mistakes_table(listed: Sequence[dict[str, Any]], labels: Sequence[str], marks: Bools | None) -> Table:
     """As `build --from` reads it. Where a text can have several labels, each has a column of `marks`."""
     columns = {key: [one[key] for one in listed] for key in ("label", "prediction", "confidence", "row")}
-    table = pa.table({"text": to_array([valid_unicode(one["text"]) for one in listed])})
+    table = Table({"text": [valid_unicode(one["text"]) for one in listed]})
     if marks is not None:
         del columns["label"]
         table = with_columns(table, dict(zip(labels, marks.T.astype(np.int64), strict=True)))

@@ -188,6 +188,7 @@ def train_screen(
         tuple(own - NEAR for own in thresholds.lower),
         tuple(own + NEAR for own in thresholds.upper),
         thresholds.margin + NEAR,
+        thresholds.shares,
     )
     learnt = reader.screen_scores(data.train.texts + data.spliced.texts if data.spliced else [])
     reaching = ~ScreenRule(wider, data.rule, len(data.labels))(learnt).decided

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
-import pyarrow as pa
 import safetensors.numpy
 
 from hedgerow.attacks.targets import BlackBox
@@ -17,6 +16,7 @@ from hedgerow.data.columns import label_columns, strings
 from hedgerow.data.header import plain_name
 from hedgerow.data.labelled import Labelled, classes_of, labelled_rows, marks_of, read_columns, texts_of
 from hedgerow.data.lists import label_key
+from hedgerow.data.rows import Table
 from hedgerow.data.table import Source
 from hedgerow.decision import HOLDS_FROM
 from hedgerow.export.running import CALIBRATION_TEXTS, int8_logits
@@ -69,7 +69,7 @@ def _digest(*inputs: object) -> str:
     return hashlib.sha256(repr(inputs).encode(errors="backslashreplace")).hexdigest()[:16]
 
 
-def _label_column(table: pa.Table, text: str, labels: Sequence[str]) -> str | None:
+def _label_column(table: Table, text: str, labels: Sequence[str]) -> str | None:
     """One that is named as such, or that holds only the teacher's labels. No other is guessed at."""
     known = set(map(label_key, labels))
     for name in (name for name in table.column_names if name != text):
@@ -106,7 +106,7 @@ class Teaching:
         place = {text: row for row, text in enumerate(distinct)}
         return rows[[place[text] for text in texts]]
 
-    def _from_marks(self, source: Source, table: pa.Table, teacher: Target, columns: list[str]) -> Floats:
+    def _from_marks(self, source: Source, table: Table, teacher: Target, columns: list[str]) -> Floats:
         given = np.full((len(table), len(teacher.labels)), np.nan, np.float32)
         renamed = {plain_name(old): new for old, new in self.pairs}
         names = [renamed.get(plain_name(column), column) for column in columns]
@@ -115,13 +115,13 @@ class Teaching:
             given[:, label] = np.fmax(given[:, label], marks_of(source, table, column))
         return np.where(given >= 0, given, np.nan)
 
-    def _from_names(self, source: Source, table: pa.Table, teacher: Target, config: DataConfig) -> Floats:
+    def _from_names(self, source: Source, table: Table, teacher: Target, config: DataConfig) -> Floats:
         given = np.full((len(table), len(teacher.labels)), np.nan, np.float32)
         rows = np.flatnonzero([bool(cell.strip()) for cell in strings(table, config.label_column or "")])
         if not len(rows):
             return given
         known = teacher.labels if teacher.rule.multi_label else ()
-        data = labelled_rows(source, table.take(rows), config, known)
+        data = labelled_rows(source, table.take(rows.tolist()), config, known)
         foreign = set(map(label_key, data.names)).isdisjoint(map(label_key, teacher.labels))
         if data.names and foreign and not self.pairs:
             say("The teacher has none of those labels, so they are not used. To use them, give --map.")
@@ -131,7 +131,7 @@ class Teaching:
         given[rows[data.rows]] = np.where(related.spoken, related.truth, np.nan)
         return given
 
-    def _given(self, source: Source, table: pa.Table, teacher: Target, config: DataConfig) -> Floats:
+    def _given(self, source: Source, table: Table, teacher: Target, config: DataConfig) -> Floats:
         """The file's own labels, with NaN wherever it is silent."""
         assert config.text_column
         known = set(map(plain_name, [*teacher.labels, *(old for old, _ in self.pairs)]))

@@ -22,7 +22,7 @@ from hedgerow.runtime.spans import Question, Span
 from hedgerow.runtime.version import Job, cores, run_all
 
 CHUNK, EXPLAINED_TOGETHER = 8192, 256  # texts held as tokens at once
-SMALLEST_PART, LARGEST_PART = 96, 512  # of a batch that has a screen
+PART = 512  # texts. Smaller parts would lose more to small calls than overlapping them gains
 
 
 @dataclass(frozen=True)
@@ -151,10 +151,9 @@ class Classifier:
         """
         info = self.bundle.info
         # A seed's fresh draws go by a text's place in its batch, so those texts must stay together.
-        if len(texts) < 2 * SMALLEST_PART or not info.routing.screen or info.routing.policy == "random":
+        if len(texts) < 2 * PART or not info.routing.screen or info.routing.policy == "random":
             return run_now(classify(self.backend, info, texts, seed)).verdicts
-        size = int(np.clip(len(texts) // 4 + 1, SMALLEST_PART, LARGEST_PART))
-        parts = [texts[start : start + size] for start in range(0, len(texts), size)]
+        parts = [texts[start : start + PART] for start in range(0, len(texts), PART)]
         # The versions do not need the interpreter's lock, so they score one part while the next is read.
         with ThreadPoolExecutor(min(3, cores())) as pool:
             steps = (decide(self.backend, info, self.backend.reader(part), seed) for part in parts)

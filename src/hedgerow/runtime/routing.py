@@ -12,9 +12,9 @@ from hedgerow.metrics import Bools, Floats, Ints
 from hedgerow.runtime.screening import Screened, ScreenRule, Thresholds
 
 HEADS = 5
-# Shares of the margin. Where the screen or the drawn version flags a text, only accuracy is at stake.
+# Shares of the margin. Unless a flagged label could be getting through, only accuracy is at stake.
 # The mean of two versions strays half as far from that of three as one does.
-CAUGHT_MARGIN, FLAGGED_MARGIN, SECOND_MARGIN = 0.15, 0.35, 0.6
+FLAGGED_MARGIN, SECOND_MARGIN = 0.35, 0.6
 SCREEN = -1  # in place of a version
 MOST_ESCAPES = 0.01  # of the redraws of a text that all versions together only just catch
 BORDERLINE, FEWEST_BORDERLINE = 1.0, 300  # logits from a boundary, and how many margins to judge by at least
@@ -115,9 +115,16 @@ class Routing:
         return _draws((np.frombuffer(bits, "<u4").reshape(-1, 1 + HEADS) + 0.5) / 2**32, versions)
 
     def _unsure(self, logits: Floats, caught: Bools | bool, share: float = 1.0) -> Bools:
-        flagged = not self.rule.multi_label and self.rule.is_flagged(self.rule.verdict(logits))
-        shares = np.where(caught, CAUGHT_MARGIN, np.where(flagged, FLAGGED_MARGIN, 1))
-        return self.rule.margin(logits) < share * shares * self.margin
+        rule = self.rule
+        if not rule.flagged:
+            return rule.margin(logits) < share * self.margin
+        margins = rule.margins(logits)
+        if rule.multi_label:
+            at_stake = (margins < 0) & [label in rule.flagged for label in range(logits.shape[-1])]
+        else:
+            at_stake = ~rule.is_flagged(rule.verdict(logits))[:, None]
+        shares = np.where(at_stake & ~np.reshape(caught, (-1, 1)), share, share * FLAGGED_MARGIN)
+        return np.asarray((np.abs(margins) < shares * self.margin).any(-1))
 
     def consult(
         self, opinions: Opinions, live: Sequence[int], caught: Bools | bool = False

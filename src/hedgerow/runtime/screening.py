@@ -20,6 +20,7 @@ class Thresholds:
     lower: tuple[float, ...] = ()
     upper: tuple[float, ...] = ()
     margin: float = 0.0  # that any choice left open by the alarms must have
+    shares: tuple[float, ...] = ()  # of that margin, for each of several labels a text
     short: int = 0  # tokens, up to which the versions read a text only whole, as they learnt to
     doubtful: float = 0.0  # the alarm from which they also score a text's other readings
     offset: float = 0.0  # by which the versions' flagged logits are lowered
@@ -83,7 +84,7 @@ class ScreenRule:
         """How far the verdict is from a change that no alarm would show. With two labels there is none."""
         flagged, margins = self.flagged, self.rule.margins(logits)
         if self.rule.multi_label:
-            return np.abs(margins[:, ~flagged]).min(1, initial=np.inf)
+            return np.abs(margins / (self.thresholds.shares or 1))[:, ~flagged].min(1, initial=np.inf)
         rivals = (flagged == flagged[margins.argmax(1)][:, None]) & (margins <= 0)
         return np.where(rivals, -margins, np.inf).min(1)
 

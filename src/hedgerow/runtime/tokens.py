@@ -15,7 +15,8 @@ Windows = list[list[int]]
 PACK_TOKENS = 768  # activations of this many tokens stay in a core's cache
 MOST_PADDING = 2.0  # only attention sees padding, so a pack may hold quite unequal texts
 BERT_PIECE = re.compile(r"[a-z\d]{1,100}|\S")
-PROBE = f"Unremarkable don't {string.ascii_letters} {'x'.join(string.digits + string.punctuation)}"
+NOT_PLAIN = re.compile("[^ -~‘’“”…]")
+PROBE = f"‘Unremarkable’ “don't…a” {string.ascii_letters} {'x'.join(string.digits + string.punctuation)}"
 
 
 def keep_every_word(tokenizer: Tokenizer) -> Tokenizer:
@@ -38,7 +39,7 @@ def word_tokenizer(tokenizer: Tokenizer) -> Callable[[str], list[int]]:
     """The ids of a word in the middle of a text.
 
     Most of a tokenizer's time for one word goes on offsets and bookkeeping. If it splits as uncased BERT's
-    does, ASCII goes straight to its vocabulary, which is three times as fast.
+    does, plain text goes straight to its vocabulary, which is three times as fast.
     """
     whole = Tokenizer.from_str(tokenizer.to_str())
     whole.no_truncation()
@@ -48,7 +49,7 @@ def word_tokenizer(tokenizer: Tokenizer) -> Callable[[str], list[int]]:
         return list(whole.encode(f" {word}", add_special_tokens=False).ids) if word else []
 
     def direct(word: str) -> list[int]:
-        if not (word.isascii() and word.isprintable()):
+        if NOT_PLAIN.search(word):
             return usual(word)
         return [token.id for piece in BERT_PIECE.findall(word.lower()) for token in pieces(piece)]
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from hedgerow.metrics import Floats
 from hedgerow.runtime.memory import release_memory
-from hedgerow.runtime.tokens import Windows, packs, pad
+from hedgerow.runtime.tokens import PACK_TOKENS, Windows, packs, pad
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when the library loads
 
@@ -20,6 +20,7 @@ import onnxruntime  # noqa: E402
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 EMBEDDINGS = "embeddings.bin"
+PACKS_A_CORE, SMALLEST_PACK = 3, 256  # packs, and tokens
 
 
 @cache
@@ -81,7 +82,9 @@ class Version:
 
 def run_all(jobs: Sequence[tuple[Version, Job]]) -> list[Floats]:
     """The logits of several versions, with all their packs sharing the cores."""
-    layouts = [list(packs(job.ids)) for _, job in jobs]
+    # Little work goes in smaller packs, or one core would be left with the last of them.
+    tokens = sum(len(ids) for _, job in jobs for ids in job.ids) // (PACKS_A_CORE * cores())
+    layouts = [list(packs(job.ids, min(PACK_TOKENS, max(SMALLEST_PACK, tokens)))) for _, job in jobs]
     calls = [
         partial(version.run, [job.ids[row] for row in rows], job.noise[rows])
         for (version, job), groups in zip(jobs, layouts, strict=True)

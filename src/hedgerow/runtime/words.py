@@ -16,6 +16,7 @@ from hedgerow.umps.segments import stands_alone
 from hedgerow.umps.spellings import letters_of
 from hedgerow.umps.symbols import PICTURE
 from hedgerow.umps.watching import DOUBTS, Match, WatchList
+from hedgerow.umps.words import ALTERNATING_CASE
 
 Line = bytes  # 32-bit tokens: an id, shifted left past the bits of its doubt
 TOKEN_BYTES = 4
@@ -72,16 +73,23 @@ class WordReader:
 
     def _read(self, written: str) -> Word:
         shown = decode_entities(written)
-        owners, cleaned = self.umps.is_owners(shown), self.umps.word(shown)
-        ordinary, plain = owners or self.watch.is_ordinary(shown), self._line(cleaned)
-        settled = owners or (ordinary and cleaned == shown and shown.isascii())
+        ordinary = self.watch.is_ordinary(shown)
+        # Most words need neither UMPS nor the watch list, which take ten times as long as all the rest.
+        innocent = not ALTERNATING_CASE.search(shown) if ordinary else self.watch.is_innocent(shown)
+        if innocent and not self.umps.substitutions:
+            cleaned, plain = shown, self._line(shown)
+            suspect = plain
+        else:
+            owners, cleaned = self.umps.is_owners(shown), self.umps.word(shown)
+            plain, ordinary = self._line(cleaned), ordinary or owners
+            suspect = plain if owners else self._suspect(shown, cleaned, plain, ordinary)
         return Word(
             plain,
-            plain if settled else self._suspect(shown, cleaned, plain, ordinary),
+            suspect,
             cleaned,
             letters := letters_of(shown),
             ordinary and (len(letters) > 2 or stands_alone(letters)),
-            not ordinary and bool(REACHES_FURTHER.search(shown)),
+            not (ordinary or innocent) and bool(REACHES_FURTHER.search(shown)),
             shown[-1:] in ")]}" and bool(ASIDE.fullmatch(shown)),
         )
 

@@ -9,7 +9,7 @@ import numpy as np
 from hedgerow.alarms import alarm_count, raised
 from hedgerow.metrics import Bools, Floats
 from hedgerow.runtime.screening import ScreenRule, Thresholds
-from hedgerow.training.judging import QualityCheck
+from hedgerow.training.judging import FEWEST_JUDGED, QualityCheck
 
 LEVELS = np.arange(0, 12, 0.05)  # logits from an even chance
 LEAST_UPPER, LEAST_LOWER = 0.4, 0.8
@@ -94,7 +94,11 @@ def choose_thresholds(
         least = max(LEAST_UPPER, names[:, alarm].max(initial=0) + 0.01)
         upper[alarm] = _upper(caught, apart[rows, alarm], [plain, untidy], long, alarm, least)
         lower[alarm] = _lower(caught, plain.alarms[:, alarm])
-    start = replace(check, thresholds=Thresholds(tuple(lower.tolist()), tuple(upper.tolist())), scores=scores)
+    # A mistake costs macro F1 the more, the rarer its label is.
+    support = check.truth.sum(0).clip(FEWEST_JUDGED)
+    shares = tuple(np.sqrt(support.min() / support).round(2).clip(0.05).tolist()) if rule.multi_label else ()
+    thresholds = Thresholds(tuple(lower.tolist()), tuple(upper.tolist()), shares=shares)
+    start = replace(check, thresholds=thresholds, scores=scores)
     found = widened(start, [check.dense], DROP_SHARE * check.max_drop, RISES)
     return found[0] if found else Thresholds((-NEVER,) * count, (NEVER,) * count, NEVER)
 

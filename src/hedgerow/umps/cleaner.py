@@ -18,7 +18,7 @@ LONGEST_REMEMBERED = 120
 TOKEN = re.compile(r"\S+")
 # No step but reading the token itself can change one of these: it has no markup, and no letters one by one.
 SIMPLE = re.compile(
-    r"""["“(]?(?P<letters>[a-zA-Z][a-z]*|[A-Z]+)[.,:;?"”…)]*|(?P<link>https?://[a-z.]+/[a-zA-Z\d]+[”…]?)"""
+    r"""["“(]?[a-zA-Z]+[.,:;?"”…)]*|(?P<link>https?://[a-z.]+/[a-zA-Z\d]+[”…]?)"""
     r"""|["“'(]?[@#]?[a-zA-Z\d]+(?:['’_][a-zA-Z\d]+)?[.,:;!?"”…')]*"""
 )
 OPENING = re.compile(r"[&<\[](?=\S)|>(?=!)|!(?=<)")
@@ -66,13 +66,9 @@ class Umps:
 
     def word(self, token: str) -> str:
         """The same for a text with no white space. Most words need none of the steps."""
-        if len(token) <= LONGEST_REMEMBERED and not self.substitutions:
-            if "@" in token and tokens.is_user(token):
-                return token
-            if simple := SIMPLE.fullmatch(token):
-                known = simple["letters"] and words.is_word(simple["letters"])
-                if known or simple["link"] or self._remembered(token).text == token:
-                    return token
+        simple = len(token) <= LONGEST_REMEMBERED and not self.substitutions and SIMPLE.fullmatch(token)
+        if simple and (simple["link"] or self._remembered(token).text == token):
+            return token
         return self(token)
 
     def is_owners(self, token: str) -> bool:

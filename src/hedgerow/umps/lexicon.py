@@ -30,6 +30,8 @@ TRIPLE = re.compile(r"(.)\1\1")
 
 def _data(package: str, name: str) -> bytes:
     """A data file of an installed package, without paying for the package's imports."""
+    if (own := Path(__file__).with_name(package) / name).exists():  # the slim install has only what we read
+        return own.read_bytes()
     spec = find_spec(package)
     assert spec and spec.origin, f"{package} is not installed"
     return (Path(spec.origin).parent / name).read_bytes()

@@ -17,7 +17,7 @@ from ahocorasick_rs import AhoCorasick, Implementation
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
 
-from hedgerow.umps import lexicon
+from hedgerow.umps import lexicon, tokens
 from hedgerow.umps.languages import commonest_words, ordinary_words, slip_rate
 from hedgerow.umps.readings import USUAL_LEET
 from hedgerow.umps.spellings import DOUBLED, MASK, is_tampered, letters_of, spellings
@@ -36,6 +36,11 @@ VOWEL, CONSONANTS, RARE = re.compile("(?<=.)[aeiou]"), "bcdfghjklmnpqrstvwxz", s
 NO_WORD = {"".join(own) for n in (2, 3) for own in product(CONSONANTS, repeat=n) if RARE.intersection(own)}
 # A user's name or a link, whose letters are odd as a rule.
 NAMED = re.compile(r"\W?@(\w{1,20})\W?|https?://([\w./]+)\W?", re.ASCII)
+ODD_AS_A_RULE = re.compile(
+    r"""["“(.]?(?:@(?P<name>\w+)|https?://(?P<link>[a-z.]+/[a-zA-Z\d]+)|[$£]?[\d.,:/-]+%?"""
+    r"""|(?P<words>#[A-Za-z]+|[A-Za-z]+(?:[-.,:;?/]{1,4}[A-Za-z]+){1,2}))[.,:;?!"”…)]*""",
+    re.ASCII,
+)
 LETTER_RUN = re.compile("[a-z]+")
 PIECE = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 
@@ -128,7 +133,7 @@ class WatchList:
                 self._inside |= {part: rank for part in near if len(part) > SHORTEST and part not in ends}
         self._inside |= self._exact
         self._finder = AhoCorasick(self._inside, implementation=Implementation.ContiguousNFA)
-        self._exact_finder = AhoCorasick(self._exact)
+        self._exact_finder = AhoCorasick([word for word in self._exact if len(word) > SHORTEST])
         self._anagrams = {_anagram(word): rank for word, rank in self._exact.items() if len(word) > 6}
         self._long = [word for word in spelt[:MOST_LOOSE_INSIDE] if len(word) >= TWO_EDITS]
         self._parts = list(self._inside)
@@ -189,13 +194,31 @@ class WatchList:
                 doubt |= RIVALLED * bool(longer)
             yield doubt, self._inside[part], ""
 
-    def _may_hide(self, name: str) -> bool:
-        """A quick test that spares most users' names and links the search."""
-        parts, spelt = LETTER_RUN.findall(name), LETTER_RUN.findall(name.translate(USUAL_LEET))
-        ways = [*parts, *spelt, "".join(parts), "".join(spelt)]
-        every = " ".join(ways)
-        found = self._exact_finder.find_matches_as_indexes(f"{every} {every[::-1]}")
-        return bool(found) or not self._whole.keys().isdisjoint(ways)
+    def _may_hide(self, lower: str) -> bool:
+        """Whether a watched word is plain in it, or nearly all of one of its runs of letters or leetspeak."""
+        parts, spelt = LETTER_RUN.findall(lower), LETTER_RUN.findall(lower.translate(USUAL_LEET))
+        ways = {*parts, *spelt, "".join(parts), "".join(spelt)}
+        return bool(
+            self._exact_finder.find_matches_as_indexes(every := " ".join(ways))
+            or not self._whole.keys().isdisjoint(ways - self.ordinary)
+            or not self._exact.keys().isdisjoint(f"{every} {every[::-1]}".split())
+        )
+
+    def is_innocent(self, written: str) -> bool:
+        """Whether it is of a kind that is odd as a rule, and a quick test finds nothing hidden in it.
+
+        Those kinds are a user's name, a link, a number, and ordinary words with a sign between them.
+        """
+        if not (kind := ODD_AS_A_RULE.fullmatch(written)):
+            return False
+        lower = (kind["name"] or kind["link"] or written).lower()
+        if kind["name"]:
+            return tokens.is_user(written) and not self._may_hide(lower)
+        if kind["words"]:
+            parts = LETTER_RUN.findall(lower)
+            if not self.ordinary.issuperset(parts) or (len(parts) > 1 and "".join(parts) in self.ordinary):
+                return False
+        return not self._may_hide(lower)
 
     def _found(self, written: str, every: list[str], named: bool) -> Iterator[tuple[int, int, str]]:
         """The doubt and the rank of each match, and the letters that it was found as."""
@@ -237,13 +260,13 @@ class WatchList:
 
         There is nothing where `cleaned` already shows as much.
         """
+        if not (every := spellings(written)):
+            return ""
         named = NAMED.fullmatch(written)
         # A short name in small letters may as well be a word with `@` for its first letter.
         named = named if len(written) > SHORT_NAME or not written.islower() else None
         mention = bool(named and named[1])
-        if named and cleaned == written and not self._may_hide((named[1] or named[2]).lower()):
-            return ""
-        shown, every = PIECE.findall(cleaned.lower()), spellings(written)
+        shown = PIECE.findall(cleaned.lower())
         if not (found := list(self._found(written, every, bool(named)))):
             return "" if mention else self._spelt(written, every, shown)
         guessed = bool(shown) and self.ordinary.issuperset(shown) and min(map(len, shown)) >= SHORTEST
