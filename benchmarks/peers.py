@@ -105,7 +105,7 @@ def main(bundle, test, only, harmless, left_open, tokens, title):
     practice = origin.teacher.data.train.sample(120, np.random.default_rng(0)).texts
     if tokens:
         texts, truth = long_texts(tokenizer, texts, truth, tokens)
-        practice = long_texts(tokenizer, practice * 2, [0] * 240, tokens)[0][:8]
+        practice = long_texts(tokenizer, practice * 8, [0] * 960, tokens)[0][:12]
     eager = torch.no_grad()(lambda ids, mask: dense(torch.tensor(ids), torch.tensor(mask)).numpy())
 
     def tuned(runtime, name):

@@ -27,9 +27,10 @@ TEXTS = [
     "I am a Muslim woman",
 ]
 
-bundle = hedgerow.build(
-    Path(__file__).with_name("comments.csv"), out="build/demo", flag="abusive", rates=[50]
-)
+BASE = "sentence-transformers/all-MiniLM-L6-v2"  # half the depth of the default base, and so half the wait
+
+data = Path(__file__).with_name("comments.csv")
+bundle = hedgerow.build(data, out="build/demo", base=BASE, flag="abusive", rates=[30])
 show_table(summary_rows(bundle.manifest))
 print(summary_note(bundle.manifest))
 

@@ -29,12 +29,12 @@ from hedgerow.training.screen_fitting import disguise
 
 DOUBTFUL = (-2.0, -1.3, -0.8, -0.4, 0.0, 0.4, 0.8, 1.4, 2.2)
 OFFSETS, GROWTHS = np.arange(-0.5, 2.26, 0.125), np.arange(0, 8.01, 0.5)
-MOST_ADDED, MOST_ADDED_UNTIDY = 0.01, 0.014  # to the dense model's false positives
+MOST_ADDED, MOST_ADDED_UNTIDY = 0.009, 0.012  # to the dense model's false positives
 DROP_WEIGHT, SLACK = 3, 0.003  # of missing --max-drop, and between misses that count alike
 MORE_MARGIN = (0, 0.25, 0.5, 0.75, 1, 1.5, 2)
 MOST_RECALL_LOST = 0.012
 DISGUISED_TEXTS, DISGUISED_WORDS, DISGUISES = 160, 3, 32
-LONG_SHARE, LONG_SLACK = 0.9, 0.01  # of the dense model's false positives on long texts, or above the fewest
+LONG_SHARE, LONG_SLACK = 0.9, 0.02  # of the dense model's false positives on long texts, or above the fewest
 LEAST_KEPT, PADDED_TEXTS, PADDING_WORDS = 0.955, 48, 75  # of the caught texts, under padding on both sides
 
 
@@ -119,7 +119,7 @@ def _for_short_texts(
             if not misses[own]:  # a higher offset would only catch less
                 break
     least = min(misses.values())
-    will_do = [own for own, miss in misses.items() if miss <= least + SLACK * bool(least)]
+    will_do = [own for own, miss in misses.items() if miss <= least + SLACK]
     caught = list(compress(texts, true & dense))[:DISGUISED_TEXTS]
     disguised = _disguised(trial, caught, Random(0))
     return max(will_do, key=lambda own: (trial.flagged(disguised, own).sum(), own.doubtful))

@@ -140,7 +140,6 @@ def added_rows(train: Examples, config: BuildConfig, rule: DecisionRule, languag
 
 def prepare(source: Source, config: BuildConfig, teaching: Teaching | None = None) -> Prepared:
     """Read the file, fit the base to its labels, clean its texts and split them."""
-    torch.manual_seed(config.seed)
     early = teaching and load_base(config.base)  # a slip in its name must show before the teacher's long work
     rows = teaching.read(source, config.data) if teaching else read_labelled(source, config.data)
     _check(source, rows, config.data.flag)

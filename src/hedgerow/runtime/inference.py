@@ -8,6 +8,8 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from hedgerow.alarms import alarm_chances, with_alarms
+from hedgerow.decision import DecisionRule, log_odds
 from hedgerow.metrics import Bools, Floats, Ints
 from hedgerow.runtime.bundle import BundleInfo
 from hedgerow.runtime.reading import Reading
@@ -37,6 +39,13 @@ class Outcome:
     spans: Sequence[Sequence[Span]] = ()  # for each text, where they were asked for
 
 
+def _labelled_whole(rule: DecisionRule, pooled: Floats, first: Floats, windows: Ints) -> Floats:
+    """A few words may show that a text is flagged. If it is flagged whole too, that tells better as what."""
+    is_whole = rule.is_flagged(rule.verdict(first[:, 0])) & (windows == 1)
+    alarms = log_odds(alarm_chances(rule, rule.scores(pooled.astype(float)))).astype(pooled.dtype)
+    return np.where(is_whole[:, None, None], with_alarms(rule, first, alarms), pooled)
+
+
 def pool_readings(routing: Routing, logits: Floats, readings: Sequence[Reading]) -> Floats:
     """From the logits of each text's pieces to [texts, draws, labels], with the screen's say added."""
     rule, screen, counts = routing.rule, routing.screen, [len(one.pieces) for one in readings]
@@ -50,7 +59,9 @@ def pool_readings(routing: Routing, logits: Floats, readings: Sequence[Reading])
             shifts += [crowding] * (len(one.windows) + len(one.excerpts)) + [0.0] * len(one.guesses)
             whole += [True] * len(one.windows) + [False] * (len(one.excerpts) + len(one.guesses))
         logits = logits - np.outer(shifts, screen.flagged).astype(logits.dtype)[:, None]
-        logits = rule.pool(logits, counts, np.array(whole))
+        first, logits = logits[np.cumsum(counts) - counts], rule.pool(logits, counts, np.array(whole))
+        if len(rule.flagged) > 1 and not rule.multi_label:
+            logits = _labelled_whole(rule, logits, first, np.array([len(one.windows) for one in readings]))
     return logits + screen.say(screen_scores(readings))[:, None]
 
 
