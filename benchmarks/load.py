@@ -65,7 +65,9 @@ async def test(process, port, other, texts, seconds):
 
         async def upsets():
             await asyncio.sleep(seconds / 4)
-            next(member for member in family(process) if "hedgerow:v2" in " ".join(member.cmdline())).kill()
+            next(
+                member for member in family(process) if "hedgerow:versions" in " ".join(member.cmdline())
+            ).kill()
             await asyncio.sleep(seconds / 4)
             swap = await asyncio.create_subprocess_exec(HEDGEROW, "swap", other, "--port", str(port))
             assert await swap.wait() == 0

@@ -32,21 +32,23 @@ class Logits(torch.nn.Module):
         return self.model(ids, attention_mask=mask).logits
 
 
+def in_int8(name, folder, practice):
+    """From texts to a Hugging Face classifier's logits, at its fastest on the `practice` texts."""
+    model, loaded = load_pretrained(name, "ForSequenceClassification")
+    if not (folder / "int8.onnx").exists():
+        export_peers(Logits(model), folder)
+    tokenizer = loaded.backend_tokenizer
+    tokenizer.enable_truncation(position_limit(model.config, loaded))
+    return at_its_best(tokenizer, partial(in_onnx_runtime, folder / "int8.onnx"), practice)
+
+
 def main(bundle, file, count=None):
     classifier = hedgerow.load(bundle).loaded()
     name, folder = classifier.bundle.manifest.config.teacher, peers_folder(classifier.bundle)
     every = sorted({text for _, texts in texts_in_batches(file, None) for text in texts})
     every = [every[row] for row in np.random.default_rng(0).permutation(len(every))]
     practice, texts = every[:PRACTICE], every[PRACTICE:][: count and int(count)]
-    teacher, (model, loaded) = (
-        open_target(name, (), KEY_VARIABLES[0]),
-        load_pretrained(name, "ForSequenceClassification"),
-    )
-    if not (folder / "int8.onnx").exists():
-        export_peers(Logits(model), folder)
-    tokenizer = loaded.backend_tokenizer
-    tokenizer.enable_truncation(position_limit(model.config, loaded))
-    int8 = at_its_best(tokenizer, partial(in_onnx_runtime, folder / "int8.onnx"), practice)
+    teacher, int8 = open_target(name, (), KEY_VARIABLES[0]), in_int8(name, folder, practice)
     truth = teacher.answers(texts)[1]
     contenders = {
         "teacher, int8": lambda some: teacher.rule.verdict(int8(some)),

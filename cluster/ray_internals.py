@@ -5,16 +5,21 @@ Serve takes a second to import, so only the functions that need it do.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from unittest.mock import DEFAULT, patch
 
-from ray._private import ray_constants, worker
-from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
+from ray._private import node, ray_constants, services, worker
+from ray._raylet import AuthenticationTokenLoader, Config, persist_port  # type: ignore[attr-defined]
 
 if TYPE_CHECKING:
     from ray.serve.config import HTTPOptions
     from ray.serve.handle import DeploymentHandle
 
 HEAD_NODE = "node:__internal_head__"  # a resource that only the head has
+AGENT_PORTS = (
+    "metrics_agent_port metrics_export_port dashboard_agent_listen_port runtime_env_agent_port".split()
+)
+STAND_IN = "sh -c 'exec sleep infinity'"
 
 
 @contextmanager
@@ -30,13 +35,34 @@ def settings_reloaded(loopback_only: bool) -> Iterator[None]:
 
 
 @contextmanager
-def driver_logs(shown: bool) -> Iterator[None]:
-    """Whether the driver prints the raylets' own warnings, which `log_to_driver` does not cover."""
-    before, worker._worker_logs_enabled = worker._worker_logs_enabled, shown
-    try:
+def without_driver_logs() -> Iterator[None]:
+    """Keep the driver from printing the raylets' own warnings, which `log_to_driver` does not cover."""
+    with patch.object(worker, "_worker_logs_enabled", False):
         yield
-    finally:
-        worker._worker_logs_enabled = before
+
+
+@contextmanager
+def bare_node() -> Iterator[None]:
+    """A Ray that starts in this block has only its GCS and its raylet, and so takes no `runtime_env`.
+
+    Its monitors, dashboard and agents need 300 MB and some seconds, and `ray.init` cannot leave them out.
+    """
+    start = services.start_ray_process
+
+    def without_agents(command: list[str], *arguments: Any, **options: Any) -> Any:
+        """A raylet waits for its agents' ports, and ends when they do. So a `sleep` stands in for each."""
+        flags = dict(word.partition("=")[::2] for word in command)
+        agents = tuple(flag for flag in flags if flag.endswith("_agent_command"))
+        for name in AGENT_PORTS if agents else ():
+            persist_port(flags["--session_dir"], flags["--node_id"], name, -1)  # not in use
+        rest = [word for word in command if not word.startswith(agents)]
+        return start([*rest, *(f"{flag}={STAND_IN}" for flag in agents)], *arguments, **options)
+
+    with (
+        patch.multiple(node.Node, start_monitor=DEFAULT, start_api_server=DEFAULT, start_log_monitor=DEFAULT),
+        patch.object(services, "start_ray_process", without_agents),
+    ):
+        yield
 
 
 def serve_http_options() -> "HTTPOptions | None":

@@ -10,11 +10,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import ray
 
 from hedgerow.cluster.environment import environment as variables_set
-from hedgerow.cluster.ray_internals import driver_logs, settings_reloaded
+from hedgerow.cluster.ray_internals import bare_node, settings_reloaded, without_driver_logs
 from hedgerow.cluster.reaper import reaping
 from hedgerow.errors import UserError, first_line
 from hedgerow.runtime.version import cores
@@ -43,31 +44,30 @@ class Session:
     token: str | None = None
 
 
-def _embed(dashboard: bool, logs: bool, home: Path, mark: Mapping[str, str]) -> str | None:
-    # A Ray head asks cloud metadata services where it is, unless HOME has a cluster's config file.
-    real_home = os.path.expanduser("~")
+def _init(address: str, **options: Any) -> str | None:
+    """What workers print stays in Ray's own log files."""
+    return (
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options).dashboard_url or None
+    )
+
+
+def _embed(dashboard: bool, home: Path, variables: Mapping[str, str]) -> str | None:
+    if not dashboard:
+        with variables_set(**variables, RAY_enable_metrics_collection="0"), bare_node():
+            return _init("local", num_cpus=cores(), include_dashboard=False)
+    # The dashboard asks cloud metadata services where it is, unless HOME has a cluster's config file.
+    workers = {"env_vars": {"HOME": os.path.expanduser("~")}}
     home.mkdir(0o700)
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    with variables_set(HOME=str(home), **mark):
-        context = ray.init(
-            "local",
-            num_cpus=cores(),
-            include_dashboard=dashboard,
-            runtime_env={"env_vars": {"HOME": real_home}},
-            logging_level=logging.ERROR,
-            log_to_driver=logs,
-        )
-    return context.dashboard_url or None
+    with variables_set(**variables, HOME=str(home)):
+        return _init("local", num_cpus=cores(), include_dashboard=True, runtime_env=workers)
 
 
-def _join(address: str, logs: bool) -> str | None:
+def _join(address: str, private: bool) -> str | None:
     try:
-        context = ray.init(
-            address, runtime_env={"env_vars": ENVIRONMENT}, logging_level=logging.ERROR, log_to_driver=logs
-        )
+        return _init(address, runtime_env=None if private else {"env_vars": ENVIRONMENT})
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         raise UserError(f"cannot join the Ray cluster at {address}: {first_line(error)}.") from error
-    return context.dashboard_url or None
 
 
 @contextmanager
@@ -77,13 +77,11 @@ def session(
     environment: Mapping[str, str] | None = None,
     token: str | None = None,
     leftovers: Sequence[Path] = (),
-    logs: bool = True,
 ) -> Iterator[Session]:
     """Use the caller's Ray, join the named one, or run a private one on loopback until the block ends.
 
     With its `token`, the named one is another process's private Ray. `environment` is added to ours.
     However this process ends, a private Ray ends with it, and the folders in `leftovers` are removed.
-    Without `logs`, what workers print stays in Ray's own log files.
     """
     home = Path(tempfile.gettempdir(), f"hedgerow-home-{secrets.token_hex(8)}")
     with reaping([home, *leftovers]) as mark:
@@ -98,13 +96,13 @@ def session(
             settings.update(
                 RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"
             )
-        with variables_set(**settings), settings_reloaded(loopback_only=bool(token)), driver_logs(logs):
+        with variables_set(**settings), settings_reloaded(loopback_only=bool(token)), without_driver_logs():
             on_terminate = signal.getsignal(signal.SIGTERM)
             try:
                 started = (
-                    Session(_join(address, logs))
+                    Session(_join(address, private=bool(token)))
                     if address
-                    else Session(_embed(dashboard, logs, home, mark), token)
+                    else Session(_embed(dashboard, home, mark), token)
                 )
                 if callable(on_terminate) and threading.current_thread() is threading.main_thread():
                     signal.signal(signal.SIGTERM, on_terminate)  # Ray's own prints a stack trace

@@ -32,6 +32,7 @@ TUNED = {
     "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**31 - 1),
     "TOKENIZERS_PARALLELISM": "false",
     "PYTHONWARNINGS": "ignore",
+    "MALLOC_ARENA_MAX": "2",
 }
 
 
@@ -46,9 +47,13 @@ def access_for(host: str, no_key: bool, labels_only: bool) -> Access:
 
 
 def application(
-    launch: str, access: Access, first: str | None = None, lender: Path | None = None
+    launch: str, access: Access, first: str | None = None, lender: Path | None = None, private: bool = False
 ) -> serve.Application:
-    """The deployments, serving the folder `first` if given. With a `lender`, the router is on our node."""
+    """The deployments, serving the folder `first` if given. With a `lender`, the router is on our node.
+
+    A `private` Ray was started with the `TUNED` variables, so its replicas inherit them. It has one machine,
+    where a process for each version would only cost memory.
+    """
     require(
         os.environ.get("RAY_AUTH_MODE", "").lower() == "token",
         "Serve's replicas run code for any caller that reaches them unless Ray has a token: "
@@ -57,7 +62,7 @@ def application(
 
     def deployment(kind: type, name: str, at_once: int = 256, **place: Any) -> Any:
         # They reserve no CPU: six replicas would never all be placed on two cores.
-        options = {**NO_CPU, "runtime_env": {"env_vars": TUNED}, **place}
+        options = {**NO_CPU, **place} | ({} if private else {"runtime_env": {"env_vars": TUNED}})
         return serve.deployment(
             kind, name=name, max_ongoing_requests=at_once, ray_actor_options=options, logging_config=LOGGING,
             graceful_shutdown_wait_loop_s=0.1, health_check_period_s=2, health_check_timeout_s=120,
@@ -65,7 +70,10 @@ def application(
 
     store = deployment(BundleStore, "shelf", resources={HEAD_NODE: 0.001}).bind(launch, first)
     umps = deployment(UmpsReplica, "umps").bind(store)
-    versions = [deployment(VersionReplica, f"v{n + 1}").bind(store, n) for n in range(VERSIONS)]
+    if private:
+        versions = [deployment(VersionReplica, "versions").bind(store, range(VERSIONS))] * VERSIONS
+    else:
+        versions = [deployment(VersionReplica, f"v{n + 1}").bind(store, [n]) for n in range(VERSIONS)]
     here = {"label_selector": {"ray.io/node-id": ray.get_runtime_context().get_node_id()}} if lender else {}
     return deployment(Router, "router", 10_000, **here).bind(store, umps, versions, access, lender)
 

@@ -63,9 +63,11 @@ async def _locate(link: Link, heavy: bool, bundle: str, questions: list[Question
     return await link(bundle, heavy, (), questions)
 
 
-async def _score(link: Link, heavy: bool, bundle: str, windows: list[tuple[Any, Floats]]) -> Sequence[Floats]:
+async def _score(
+    version: int, link: Link, heavy: bool, bundle: str, windows: list[tuple[Any, Floats]]
+) -> Sequence[Floats]:
     ids, noise = zip(*windows, strict=True)
-    return await link(bundle, heavy, ids, np.array(noise))
+    return await link(bundle, heavy, ids, np.array(noise), version)
 
 
 def _rows(outcome: Outcome, rows: slice) -> Outcome:
@@ -78,6 +80,7 @@ class Dispatcher:
 
     def __init__(self, umps: Link, versions: Sequence[Link], counters: Counters) -> None:
         self.umps, self.versions, self.counters = umps, versions, counters
+        self.links = list(dict.fromkeys([umps, *versions]))  # versions may share a deployment
         self.admission, self.suspects = Admission(umps.replicas), asyncio.Lock()
 
         def queues(send: Any, link: Link, least: int, total: Throughput | None = None) -> dict[bool, Batcher]:
@@ -88,7 +91,10 @@ class Dispatcher:
 
         light = LIMITS.max_light_characters
         self.cleaning, self.locating = queues(_clean, umps, light), queues(_locate, umps, light)
-        self.scoring = [queues(_score, link, LEAST_TOKENS, self.admission.scoring) for link in versions]
+        self.scoring = [
+            queues(partial(_score, n), link, LEAST_TOKENS, self.admission.scoring)
+            for n, link in enumerate(versions)
+        ]
         # Two at once keep every stage busy.
         self.merging = Batcher(self._together, light, lambda: 2 * umps.replicas(), most_work=light)
 
@@ -126,8 +132,9 @@ class Dispatcher:
 
     async def warm(self, info: BundleInfo) -> None:
         """Load a bundle and try it, one deployment at a time so that the others go on answering."""
-        for link in (self.umps, *(link for link in self.versions if link.up)):
-            await link.warm(info.name)
+        for link in self.links:
+            if link.up or link is self.umps:
+                await link.warm(info.name)
         await self.try_out(info, [f"warm {number}" for number in range(32)], LIMITS.deadline_seconds)
 
     async def _together(

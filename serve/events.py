@@ -1,18 +1,30 @@
 """The server's log. No line quotes a user's text."""
 
 import logging
+import os
 import re
-import sys
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
+
+from hedgerow.serve.handover import STANDARD_ERROR
 
 QUIET_SECONDS = 60.0  # between lines for one kind of refusal
 
 
-def log(message: str) -> None:
-    """Write to Serve's log, and to the standard error that Ray passes on to `hedgerow serve`."""
-    logging.getLogger("ray.serve").error(message)  # the only level that the deployments keep
-    print(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {message}", file=sys.__stderr__, flush=True)
+class Log:
+    """Writes each line to Serve's log, and to the file descriptor `errors`."""
+
+    errors = STANDARD_ERROR
+
+    def __call__(self, message: str) -> None:
+        """One line."""
+        logging.getLogger("ray.serve").error(message)  # the only level that the deployments keep
+        with suppress(OSError):  # its reader has gone, which is no reason to fail a request
+            os.write(self.errors, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {message}\n".encode())
+
+
+log = Log()
 
 
 class RefusalLog:

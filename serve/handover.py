@@ -1,4 +1,4 @@
-"""The command holds the listening socket and lends it to each router in turn.
+"""The command holds the listening socket, and lends it and its standard error to each router in turn.
 
 So while a router restarts, new connections wait in the socket's queue and none is refused.
 """
@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 BACKLOG = 4096  # connections
+STANDARD_ERROR = 2
 DRAIN, FAREWELL = 20, 2  # seconds for requests under way to finish, and then for the rest to be refused
 
 
@@ -31,7 +32,7 @@ def lending(listening: socket.socket, path: Path) -> Iterator[None]:
         while server.fileno() >= 0:
             with suppress(OSError):
                 routers.append(router := server.accept()[0])
-                socket.send_fds(router, [b"\0"], [listening.fileno()])
+                socket.send_fds(router, [b"\0"], [listening.fileno(), STANDARD_ERROR])
 
     with socket.create_server(str(path), family=socket.AF_UNIX) as server:
         server.settimeout(1)  # closing a socket does not wake the thread that waits on it
@@ -48,12 +49,12 @@ def lending(listening: socket.socket, path: Path) -> Iterator[None]:
 
 
 class Loan:
-    """The router's end. `listening` is the command's socket."""
+    """The router's end. `listening` is the command's socket, and `errors` its standard error."""
 
     def __init__(self, path: Path) -> None:
         self.command = socket.socket(socket.AF_UNIX)
         self.command.connect(str(path))
-        _, [descriptor], *_ = socket.recv_fds(self.command, 1, 1)
+        _, [descriptor, self.errors], *_ = socket.recv_fds(self.command, 1, 2)
         self.listening = socket.socket(fileno=descriptor)
         self.command.setblocking(False)
 

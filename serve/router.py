@@ -42,13 +42,18 @@ class Router:
             Counters(not access.labels_only),
             asyncio.Lock(),
         )
-        self.dispatcher = Dispatcher(Link(umps), list(map(Link, versions)), self.counters)
+        links = {handle.deployment_name: Link(handle) for handle in versions}
+        self.dispatcher = Dispatcher(
+            Link(umps), [links[own.deployment_name] for own in versions], self.counters
+        )
         self.interface = Interface(self.dispatcher, access, self._metrics)
         self.interface.served = await self.store.current.remote()
         self.following = [asyncio.create_task(self._follow()), asyncio.create_task(self._call_the_roll())]
+        self.listening = asyncio.create_task(self._listen(lender)) if lender else self._log_start()
+
+    def _log_start(self) -> None:
         served = self.interface.served
         log(f"The router has started{f', with bundle {served.name}' if served else ''}.")
-        self.listening = lender and asyncio.create_task(self._listen(lender))
 
     async def __call__(self, request: Request) -> Response:
         """A request that came through Serve's proxy."""
@@ -57,6 +62,8 @@ class Router:
     async def _listen(self, lender: Path) -> None:
         with suppress(ConnectionError, FileNotFoundError):
             loan = Loan(lender)
+            log.errors = loan.errors
+            self._log_start()
             listener = Listener(self.interface, loan.listening)
             recalled = await loan.recalled()
             await listener.close(DRAIN)
@@ -86,9 +93,7 @@ class Router:
 
     async def _call_the_roll(self) -> None:
         while True:
-            await asyncio.gather(
-                *(link.roll_call() for link in (self.dispatcher.umps, *self.dispatcher.versions))
-            )
+            await asyncio.gather(*(link.roll_call() for link in self.dispatcher.links))
             await asyncio.sleep(ROLL_CALL)
 
     def _serve(self, info: BundleInfo | None) -> None:

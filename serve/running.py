@@ -14,7 +14,7 @@ from hedgerow.cluster.session import session
 from hedgerow.config import require
 from hedgerow.errors import UserError
 from hedgerow.runtime.bundle import Bundle
-from hedgerow.serve.application import LOGGING, NAME, QUIET, access_for, application
+from hedgerow.serve.application import LOGGING, NAME, TUNED, access_for, application
 from hedgerow.serve.discovery import Note, server_folder
 from hedgerow.serve.handover import bind, lending
 from hedgerow.serve.store import store_folder
@@ -50,8 +50,9 @@ def serving(
     with _listen(host, port) as listening:
         host, port = listening.getsockname()[:2]
         access = access_for(host, no_key, labels_only)
-        with session(address, environment=QUIET, leftovers=[folder, store_folder(launch)]) as cluster:
-            deployments = application(launch, access, lender=folder / "port")
+        variables = TUNED | {"RAY_preload_python_modules": "hedgerow.serve.without_pandas"}
+        with session(address, environment=variables, leftovers=[folder, store_folder(launch)]) as cluster:
+            deployments = application(launch, access, lender=folder / "port", private=bool(cluster.token))
             if not serve_http_options():
                 serve.start(proxy_location="Disabled", logging_config=LOGGING)
             require(

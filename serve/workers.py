@@ -7,19 +7,18 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any, Generic, TypeVar
 
-import numpy as np
 from ray.serve.handle import DeploymentHandle
 
 from hedgerow.cluster.ray_internals import over_object_store
 from hedgerow.metrics import Floats
 from hedgerow.runtime.bundle import Bundle, unpack
+from hedgerow.runtime.memory import release_memory
 from hedgerow.runtime.reading import Reader
 from hedgerow.runtime.spans import Question
-from hedgerow.runtime.tokens import Windows, packs
-from hedgerow.runtime.version import Version, cores
+from hedgerow.runtime.tokens import Windows
+from hedgerow.runtime.version import Job, Version, run_all
 from hedgerow.serve.admission import characters
 from hedgerow.serve.failures import ReplicaFailure, describe
 
@@ -28,16 +27,19 @@ Part = TypeVar("Part")
 
 class _Worker(Generic[Part]):
     heavy_niceness = 0
-    work: Callable[
-        ..., Any
-    ]  # from its part, whether the batch is heavy, and the batch, to a result for each item
+    # From its part, whether the batch is heavy, and the batch, to a result for each item.
+    work: Callable[..., Any]
 
-    async def __init__(self, store: DeploymentHandle, index: int = 0) -> None:  # type: ignore[misc]
-        self.store, self.index, self.name = over_object_store(store), index, secrets.token_hex(8)
+    async def __init__(self, store: DeploymentHandle, versions: Sequence[int] = ()) -> None:  # type: ignore[misc]
+        self.store, self.versions, self.name = over_object_store(store), versions, secrets.token_hex(8)
         self.parts: dict[str, Part] = {}
         self.loading = asyncio.Lock()
         # One text cannot be split, so light requests get threads that never wait for a heavy one's.
-        self.threads = {False: ThreadPoolExecutor(2), True: ThreadPoolExecutor(1, initializer=self._give_way)}
+        count = max(1, len(versions))
+        self.threads = {
+            False: ThreadPoolExecutor(2 * count),
+            True: ThreadPoolExecutor(count, initializer=self._give_way),
+        }
         sys.setswitchinterval(0.001)  # a light call needs the interpreter's lock many times
         if info := await self.store.current.remote():
             await self.warm(info.name)
@@ -56,6 +58,8 @@ class _Worker(Generic[Part]):
             else:
                 contents = await self.store.contents.remote(bundle)
                 part = await asyncio.to_thread(lambda: self.load(unpack(contents)))
+                del contents
+                release_memory()
             self.parts = dict([*self.parts.items(), (bundle, part)][-2:])
 
     async def ping(self) -> str:
@@ -95,26 +99,19 @@ class UmpsReplica(_Worker[Reader]):
         return list(zip(readings, unknown, (pace * characters(text) for text in texts), strict=True))
 
 
-@cache
-def _light_streams() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(cores())
-
-
-class VersionReplica(_Worker[Version | None]):
-    """Runs the version with its `index`."""
+class VersionReplica(_Worker[dict[int, Version]]):
+    """Runs its `versions`."""
 
     # Short of CPU, light work goes first. UMPS cannot do this: its heavy thread holds the interpreter's lock.
     heavy_niceness = 10
 
-    def load(self, bundle: Bundle) -> Version | None:
-        """A bundle with one version leaves the other deployments idle."""
-        return bundle.version(self.index) if self.index < len(bundle.manifest.versions) else None
+    def load(self, bundle: Bundle) -> dict[int, Version]:
+        """A bundle with one version leaves any other deployments idle."""
+        return {
+            index: bundle.version(index) for index in self.versions if index < len(bundle.manifest.versions)
+        }
 
     @staticmethod
-    def work(part: Version, heavy: bool, ids: Windows, noise: Floats) -> Floats:
+    def work(part: dict[int, Version], heavy: bool, ids: Windows, noise: Floats, index: int) -> Floats:
         """[windows, draws, labels]."""
-        if heavy or len(groups := list(packs(ids))) == 1:
-            return part.logits(ids, noise)
-        # `logits` would put these packs behind a heavy batch's, in the process's one pool of threads.
-        logits = _light_streams().map(lambda rows: part.run([ids[row] for row in rows], noise[rows]), groups)
-        return np.concatenate(list(logits))[np.argsort(np.concatenate(groups))]
+        return run_all([(part[index], Job(ids, noise))], queue=heavy)[0]

@@ -48,7 +48,9 @@ class LocalLink:
 async def local_server(folder=BUNDLE, labels_only=False):
     """Yields a client and the server's `Interface`."""
     bundle, counters = open_bundle(folder), Counters(not labels_only)
-    versions = [LocalLink(VersionReplica.work, bundle.version(n)) for n in range(len(bundle.info.versions))]
+    versions = [
+        LocalLink(VersionReplica.work, {n: bundle.version(n)}) for n in range(len(bundle.info.versions))
+    ]
     dispatcher = Dispatcher(LocalLink(UmpsReplica.work, bundle.reader()), versions, counters)
 
     async def metrics():

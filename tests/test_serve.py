@@ -156,7 +156,9 @@ def test_a_running_server_can_be_audited(server, unseen, tmp_path, monkeypatch):
 
 
 def test_a_replicas_port_turns_away_a_caller_with_no_token(server):
-    listening = [c.laddr for c in replica(server, "v1").net_connections() if c.status == psutil.CONN_LISTEN]
+    listening = [
+        c.laddr for c in replica(server, "versions").net_connections() if c.status == psutil.CONN_LISTEN
+    ]
     [port] = [port for ip, port in listening if not ip.endswith("127.0.0.1")]
     channel = grpc.insecure_channel(f"127.0.0.1:{port}", [("grpc.enable_http_proxy", 0)])
     with channel, pytest.raises(grpc.RpcError) as refusal:
@@ -164,22 +166,12 @@ def test_a_replicas_port_turns_away_a_caller_with_no_token(server):
     assert refusal.value.code() == grpc.StatusCode.UNAUTHENTICATED
 
 
-def test_the_other_versions_answer_for_one_that_hangs_and_then_dies(client, server):
-    victim = replica(server, "v2")
+def test_no_request_fails_while_the_versions_replica_is_replaced(client, server):
     with under_load(client):
-        victim.suspend()  # Serve would not replace it for two minutes
-        try:
-            client.post("/predict", json={"inputs": [["a lovely film"]] * 60}, timeout=30).raise_for_status()
-        finally:
-            victim.kill()
-
-        def drawn():
-            return re.search(r'version="v2"\} (.*)', client.get("/metrics").text)[1]
-
-        time.sleep(1)
-        before = drawn()
-        wait_until(lambda: time.sleep(0.5) or drawn() != before)
-    wait_until(lambda: "Lost 1 of the replicas of v2" in "".join(server[2]), 30)
+        (victim := replica(server, "versions")).kill()
+        victim.wait(60)
+        client.post("/predict", json={"inputs": [["a lovely film"]] * 60}).raise_for_status()
+    wait_until(lambda: "Lost 1 of the replicas of versions" in "".join(server[2]), 30)
 
 
 def test_health_is_false_while_no_prediction_can_be_served(client, server):
@@ -210,9 +202,10 @@ def test_a_text_that_umps_makes_huge_passes_between_replicas_as_a_huge_bundle_do
     huge = altered(tmp_path / "huge", {"ballast.bin": os.urandom(6_000_000)})
     (huge / "settings.json").write_text(json.dumps({"substitutions": {"ok": "я" * 400}}))
     assert swap(server, huge).returncode == 0
+    body = {"inputs": "ok " * 6000, "spans": False}
     try:
         with under_load(client):
-            [answer] = client.post("/explain", json={"inputs": "ok " * 6000}).raise_for_status().json()
+            [answer] = client.post("/explain", json=body).raise_for_status().json()
         assert len(answer["cleaned"].encode()) > 2**22
     finally:
         swap(server, "--back")
@@ -328,13 +321,26 @@ def test_on_a_shared_cluster_the_deployments_end_with_the_command_however_it_end
         assert command.wait(60) == 0
 
 
+@pytest.mark.cluster
+@pytest.mark.skipif(not hosts.POSSIBLE, reason="this user may not make namespaces")
+def test_on_a_shared_cluster_the_other_versions_answer_for_one_that_hangs(bundle):
+    with closing(hosts.Network()) as network:
+        head = network.ray_node(cpus=1)
+        shutil.copytree(bundle, head.disk / "bundle")
+        command = head.start("exec hedgerow serve bundle --address auto", stderr=subprocess.PIPE)
+        assert any(line.startswith(b"Serving") for line in command.stderr)
+        head.processes("hedgerow:v2")[0].suspend()  # Serve would not replace it for two minutes
+        body = json.dumps({"inputs": [["a lovely film" + "." * n] for n in range(60)]})
+        assert len(json.loads(head.run(f"curl -sf -m 30 localhost:8000/predict -d '{body}'"))) == 60
+
+
 def test_a_labels_only_server_gives_no_score_and_drains_on_sigterm(bundle):
     with started(bundle, "--labels-only") as (process, url, _):
         assert httpx.post(f"{url}/predict", json={"inputs": "a t3rrible awful film"}).json() == [
             {"label": "bad"}
         ]
         explained = httpx.post(f"{url}/explain", json={"inputs": "a t3rrible awful film"}).json()
-        assert explained == [{"cleaned": None, "labels": [{"label": "bad"}]}]
+        assert explained == [{"cleaned": None, "labels": [{"label": "bad"}], "action": "remove"}]
 
         def slowly():
             yield b'{"inputs": '

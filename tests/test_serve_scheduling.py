@@ -42,6 +42,16 @@ async def test_any_jobs_get_their_own_results_from_batches_of_bounded_work():
     assert all(len(batch) == 1 or sum(batch) <= MOST_WORK for batch in sent)
 
 
+async def test_the_other_versions_answer_for_one_that_is_down():
+    async with local_server() as (client, interface):
+        first, down, third = interface.dispatcher.versions
+        down.up = False
+        reply = await client.post(
+            "/predict", json={"inputs": [["a lovely film" + "." * n] for n in range(40)]}
+        )
+    assert len(reply.json()) == 40 and first.batches and third.batches and not down.batches
+
+
 async def test_a_small_job_overtakes_any_number_of_larger_ones():
     sent = []
     batcher = Batcher(one_at_a_time(sent), 100)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hedgerow.errors import UserError
 
 DEFAULT_BASE = "intfloat/e5-small-v2"
-LADDER = (50, 65, 75, 85, 90)
+LADDER = (50, 65, 75, 85, 90, 94, 97)
 GENTLE_RATE = 30  # cut only for a task that the ladder's first three rungs do not suit
 VERSIONS = 3
 SPARSITY = 20  # P1 and P2: the percentage of the weights left after a cut that is zeroed
@@ -56,11 +56,11 @@ class CompressionConfig:
     def __post_init__(self) -> None:
         if self.rates is not None:
             require(1 <= len(self.rates) <= VERSIONS, "--rates takes one to three rates, such as 30,50,65.")
-            require(all(0 <= r <= 95 for r in self.rates), "each of --rates is a percentage from 0 to 95.")
+            require(all(0 <= r <= 98 for r in self.rates), "each of --rates is a percentage from 0 to 98.")
         require(0 <= self.max_drop <= 100, "--max-drop is in points, from 0 to 100.")
         require(not (self.rates and self.sweep_rates), "choose only one of --rates and --sweep-rates.")
         for option, values, low, high in (
-            ("rates", self.sweep_rates, 1, 95),
+            ("rates", self.sweep_rates, 1, 98),
             ("sparsities", self.sweep_sparsities, 0, 90),
             ("learning-rates", self.sweep_learning_rates, 1e-7, 0.01),
         ):

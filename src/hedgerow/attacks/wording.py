@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hedgerow.data.arrays import printable
+from hedgerow.data.strings import printable
 
 Summary = Mapping[str, Any]
 WORST_TRICKS = 6

@@ -10,7 +10,7 @@ from hedgerow.attacks.harmless import KINDS
 from hedgerow.attacks.wording import headline, meaning, percent, with_interval, worst_tricks
 from hedgerow.cli.display import show_json, show_table
 from hedgerow.config import require
-from hedgerow.data.arrays import printable
+from hedgerow.data.strings import printable
 from hedgerow.pipeline.audit_api import audit
 from hedgerow.progress import say
 

@@ -65,7 +65,7 @@ def run(
             from hedgerow.cluster.labelling import label_on_cluster  # these import Ray
             from hedgerow.cluster.session import session
 
-            stack.enter_context(session(address, logs=False))
+            stack.enter_context(session(address))
             answers = stack.enter_context(closing(label_on_cluster(opened, batches, label)))
         else:
             classifier = Classifier(opened)

@@ -11,9 +11,9 @@ from operator import itemgetter
 from pathlib import Path
 
 from hedgerow.config import require
-from hedgerow.data.arrays import printable
 from hedgerow.data.columns import texts_in_batches
 from hedgerow.data.rows import Table
+from hedgerow.data.strings import printable
 from hedgerow.data.table import JSON_LINES, PARQUET, WORKBOOKS, NoRows
 from hedgerow.data.text import inner_suffix
 from hedgerow.data.writing import WRITERS, with_columns, write_tables

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from hedgerow.data.arrays import as_text, listed, printable
 from hedgerow.data.header import LABEL_NAMES, TEXT_NAMES, plain_name
 from hedgerow.data.lists import split_names
 from hedgerow.data.marks import are_shares, marks_in
 from hedgerow.data.rows import Table
+from hedgerow.data.strings import as_text, listed, printable
 from hedgerow.data.table import Source, read_batches
 from hedgerow.data.text import SURROGATE
 from hedgerow.errors import UserError

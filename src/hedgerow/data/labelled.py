@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.config import DataConfig
-from hedgerow.data.arrays import listed, printable
 from hedgerow.data.columns import label_columns, require_text, spill_columns, strings, text_column
 from hedgerow.data.header import plain_name
 from hedgerow.data.limits import MOST_CELLS
 from hedgerow.data.lists import label_key, read_lists
 from hedgerow.data.marks import NOT_RATED, are_shares, mark, marks_in
 from hedgerow.data.rows import Table
+from hedgerow.data.strings import listed, printable
 from hedgerow.data.table import Source, read_table
 from hedgerow.data.writing import without_apostrophe
 from hedgerow.decision import HOLDS_FROM

@@ -7,8 +7,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from hedgerow.data.arrays import as_text, printable
 from hedgerow.data.marks import marks_in
+from hedgerow.data.strings import as_text, printable
 from hedgerow.errors import UserError
 
 SEPARATORS = "|;,"

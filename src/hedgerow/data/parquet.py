@@ -10,7 +10,6 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet
 
-from hedgerow.data.arrays import printable
 from hedgerow.data.header import named
 from hedgerow.data.limits import (
     BATCH_ROWS,
@@ -23,6 +22,7 @@ from hedgerow.data.limits import (
     too_long,
 )
 from hedgerow.data.rows import Column, Kind, Table, Typed, values_of
+from hedgerow.data.strings import printable
 from hedgerow.data.text import codec
 
 BINARY = (pa.binary(), pa.large_binary(), pa.binary_view())

@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from hedgerow.data.arrays import listed, printable
 from hedgerow.data.delimited import read_delimited
 from hedgerow.data.header import from_rows
 from hedgerow.data.json_lines import read_json_lines
@@ -22,6 +21,7 @@ from hedgerow.data.limits import (
     too_long,
 )
 from hedgerow.data.rows import Table
+from hedgerow.data.strings import listed, printable
 from hedgerow.data.text import UNPACKERS, inner_suffix, standard_input
 from hedgerow.errors import UserError, first_line
 

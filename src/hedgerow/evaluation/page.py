@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hedgerow.data.arrays import printable
+from hedgerow.data.strings import printable
 from hedgerow.data.writing import whole_file
 from hedgerow.evaluation import wording
 from hedgerow.evaluation.judged import Judged

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from hedgerow.data.arrays import printable
+from hedgerow.data.strings import printable
 from hedgerow.evaluation.mistakes import CONFIDENT
 from hedgerow.runtime.evaluation import REDRAWS, screen_note
 

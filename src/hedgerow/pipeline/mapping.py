@@ -7,9 +7,9 @@ import numpy as np
 
 from hedgerow.attacks.goal import Labels, holding
 from hedgerow.config import names, require
-from hedgerow.data.arrays import listed, printable
 from hedgerow.data.labelled import Labelled, classes_of
 from hedgerow.data.lists import label_key
+from hedgerow.data.strings import listed, printable
 from hedgerow.decision import HOLDS_FROM
 from hedgerow.metrics import Bools
 from hedgerow.pipeline.targets import Target

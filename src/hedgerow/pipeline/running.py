@@ -13,7 +13,7 @@ from hedgerow.cluster.nodes import total_cpus
 from hedgerow.cluster.workspace import fingerprint
 from hedgerow.compression.rounds import Round, Rung, compress_round
 from hedgerow.config import require
-from hedgerow.data.arrays import listed, printable
+from hedgerow.data.strings import listed, printable
 from hedgerow.export.running import int8_encoder
 from hedgerow.metrics import Floats, quality
 from hedgerow.pipeline.budget import PARTICLES

@@ -58,7 +58,7 @@ def build_stages(out: Path, address: str | None, deadline: float = math.inf) -> 
     timetable = Timetable(deadline=deadline)
     with (
         workspace(out) as work,
-        session(address, dashboard=True, logs=False) as cluster,
+        session(address, dashboard=True) as cluster,
         monitoring(timetable, work.folder / LOGS) as watcher,
     ):
         trainer = Trainer(watcher)

@@ -11,12 +11,12 @@ import safetensors.numpy
 from hedgerow.attacks.targets import BlackBox
 from hedgerow.cluster.workspace import Workspace
 from hedgerow.config import DataConfig, require
-from hedgerow.data.arrays import printable
 from hedgerow.data.columns import label_columns, strings
 from hedgerow.data.header import plain_name
 from hedgerow.data.labelled import Labelled, classes_of, labelled_rows, marks_of, read_columns, texts_of
 from hedgerow.data.lists import label_key
 from hedgerow.data.rows import Table
+from hedgerow.data.strings import printable
 from hedgerow.data.table import Source
 from hedgerow.decision import HOLDS_FROM
 from hedgerow.export.running import CALIBRATION_TEXTS, int8_logits

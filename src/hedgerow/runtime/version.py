@@ -30,7 +30,7 @@ def cores() -> int:
 
 
 @cache
-def _streams(_process: int) -> ThreadPoolExecutor:
+def _streams(_process: int, _queue: int) -> ThreadPoolExecutor:
     """A stream for each core beats one call spread over all. Threads do not survive a fork."""
     return ThreadPoolExecutor(cores(), "hedgerow")
 
@@ -80,8 +80,8 @@ class Version:
         return run_all([(self, Job(ids, noise))])[0]
 
 
-def run_all(jobs: Sequence[tuple[Version, Job]]) -> list[Floats]:
-    """The logits of several versions, with all their packs sharing the cores."""
+def run_all(jobs: Sequence[tuple[Version, Job]], queue: int = 0) -> list[Floats]:
+    """The logits of several versions, whose packs all share the cores. Each `queue` has its own threads."""
     # Little work goes in smaller packs, or one core would be left with the last of them.
     tokens = sum(len(ids) for _, job in jobs for ids in job.ids) // (PACKS_A_CORE * cores())
     layouts = [list(packs(job.ids, min(PACK_TOKENS, max(SMALLEST_PACK, tokens)))) for _, job in jobs]
@@ -90,7 +90,7 @@ def run_all(jobs: Sequence[tuple[Version, Job]]) -> list[Floats]:
         for (version, job), groups in zip(jobs, layouts, strict=True)
         for rows in groups
     ]
-    outputs = iter((_streams(os.getpid()).map if len(calls) > 1 else map)(operator.call, calls))
+    outputs = iter((_streams(os.getpid(), queue).map if len(calls) > 1 else map)(operator.call, calls))
     return [
         np.concatenate([next(outputs) for _ in groups])[np.argsort(np.concatenate(groups))]
         for groups in layouts

@@ -142,7 +142,7 @@ class QualityCheck:
     def keeps_recall(self, verdicts: Bools) -> bool:
         """No label loses over a tenth of its recall. A small one may lose what chance would, but not most."""
         had = self._hits(self.dense)
-        allowed = np.maximum(RECALL_CAP * self._hits(self.truth), np.minimum(np.sqrt(had) + 1, had // 2))
+        allowed = np.maximum(RECALL_CAP * self._hits(self.truth), np.minimum(np.sqrt(had), had // 2))
         return bool((had - self._hits(verdicts) <= allowed).all())
 
     def abandons_a_label(self, verdicts: Bools) -> bool:

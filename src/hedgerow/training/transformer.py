@@ -106,7 +106,8 @@ class Sublayer(nn.Module):
         query, key, value = (part.unflatten(-1, (-1, family.head_size)).transpose(1, 2) for part in parts)
         causal = family.decoder and pooled is None  # padding is on the right, so this hides it too
         visible = None if causal else packing.mask[:, None, None, :]
-        with torch.autocast("cpu", enabled=False):  # its bfloat16 backward pass is three times slower
+        # In bfloat16, a CPU's backward pass is three times slower, and cuDNN plans anew for every shape.
+        with torch.autocast(x.device.type, enabled=False):
             mixed = F.scaled_dot_product_attention(query, key, value, visible, is_causal=causal)
         mixed = mixed.transpose(1, 2).flatten(2)
         return packing.pack(mixed) if pooled is None else mixed[:, 0]

@@ -18,7 +18,7 @@ LONGEST_REMEMBERED = 120
 TOKEN = re.compile(r"\S+")
 # No step but reading the token itself can change one of these: it has no markup, and no letters one by one.
 SIMPLE = re.compile(
-    r"""["“(]?[a-zA-Z]+[.,:;?"”…)]*|(?P<link>https?://[a-z.]+/[a-zA-Z\d]+[”…]?)"""
+    r"""(?P<link>https?://[a-z.]+/[a-zA-Z\d]+[”…]?)"""
     r"""|["“'(]?[@#]?[a-zA-Z\d]+(?:['’_][a-zA-Z\d]+)?[.,:;!?"”…')]*"""
 )
 OPENING = re.compile(r"[&<\[](?=\S)|>(?=!)|!(?=<)")

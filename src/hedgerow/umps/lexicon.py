@@ -3,10 +3,11 @@
 import gzip
 import io
 import re
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.util import find_spec
-from itertools import repeat, takewhile
+from itertools import chain, repeat, takewhile
 from operator import itemgetter
 from pathlib import Path
 
@@ -174,22 +175,27 @@ def is_foreign(word: str) -> bool:
 
 
 @cache
-def _rare_in_other_languages() -> dict[str, None]:
-    """Far more words than `_other_languages`, so text that is plainly English never loads them.
+def _rare_in_other_languages() -> Sequence[int]:
+    """The sorted hashes of a million words, which as strings would take 100 MB.
 
-    The garbage collector would stop for 20 ms to walk through a set of them. It skips a dictionary.
+    Text that is plainly English never loads them.
     """
-    words: dict[str, None] = {}
-    for language in LANGUAGES:
-        for zipf, band in bands(f"small_{language}"):
-            if zipf <= FOREIGN_COMMON:
-                words.update(dict.fromkeys(band))
-    return words
+    import numpy as np  # slow to import, beside `hedgerow clean`
+
+    every = (
+        band for language in LANGUAGES for zipf, band in bands(f"small_{language}") if zipf <= FOREIGN_COMMON
+    )
+    return np.sort(np.fromiter(map(hash, chain.from_iterable(every)), np.int64)).data
+
+
+def _is_rare_in_another_language(word: str) -> bool:
+    hashes = _rare_in_other_languages()
+    return hashes[bisect(hashes, hash(word)) - 1] == hash(word)
 
 
 def is_in_another_language(word: str) -> bool:
     """As `is_foreign`, for a lower-case word, however rare it is in its language's list."""
-    return is_foreign(word) or (english().get(word, 0) < TARGET + 0.3 and word in _rare_in_other_languages())
+    return is_foreign(word) or (english().get(word, 0) < TARGET + 0.3 and _is_rare_in_another_language(word))
 
 
 def is_foreign_form(word: str) -> bool:
