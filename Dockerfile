@@ -1,9 +1,9 @@
 # Serves the bundle that is mounted at /bundle. docs/installing.md has the commands.
-FROM python:3.12-slim AS install
+FROM python:3.14-slim AS install
 COPY . /source
 RUN python -m venv /opt/hedgerow && /opt/hedgerow/bin/pip install --no-cache-dir '/source/slim[serve]'
 
-FROM python:3.12-slim
+FROM python:3.14-slim
 COPY --from=install /opt/hedgerow /opt/hedgerow
 RUN useradd --create-home --uid 10001 hedgerow
 USER 10001

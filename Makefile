@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 PACKAGES := src actors cluster export serve tune
 
@@ -7,14 +7,18 @@ PACKAGES := src actors cluster export serve tune
 FILES := $(shell find $(PACKAGES) -type f -not -path '*__pycache__*' -not -path '*.egg-info*' | sort | cksum | tr ' ' -)
 STAMP := .venv/installed-$(FILES)
 
+# Ray starts hundreds of processes in a run of the tests, and each would compile hedgerow again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo lint test test-fast test-cluster test-paper test-install benchmarks
 
 install: $(STAMP)
 
-$(STAMP): pyproject.toml constraints.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement constraints.txt
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]' --config-settings editable_mode=strict
+# pip compiles on one core. Some packages hold files that are not valid Python, which is no failure.
+$(STAMP): pyproject.toml .python-version
+	$(PYTHON) -m venv $$(test -x $(BIN)/$(notdir $(PYTHON)) || echo --clear) .venv
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]' --config-settings editable_mode=strict
+	$(BIN)/python -m compileall -qq -j0 -x '/(tests|rllib)/' .venv/lib 2>/dev/null || true
 	rm -f .venv/installed-*
 	touch $@
 
@@ -52,4 +56,4 @@ test-install: install
 benchmarks: install
 	$(call system,wrk,wrk)
 	$(call system,qemu-x86_64,qemu-user)
-	$(BIN)/pip install --quiet --constraint constraints.txt openvino scikit-learn
+	$(BIN)/pip install --quiet openvino scikit-learn

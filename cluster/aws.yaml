@@ -8,7 +8,7 @@ provider:
 auth:
   ssh_user: ubuntu
 docker:
-  image: rayproject/ray:2.61.0-py311-cpu
+  image: rayproject/ray:2.61.0-py314-cpu
   container_name: hedgerow
 
 head_node_type: head

@@ -1,6 +1,6 @@
 # A head and two workers on Kubernetes. Its pods fit Kubernetes' schema. It has never been launched.
 # It needs KubeRay's operator 1.5.1 or later, for authOptions.
-# Replace the image with rayproject/ray:2.61.0-py311-cpu plus hedgerow's wheel.
+# Replace the image with rayproject/ray:2.61.0-py314-cpu plus hedgerow's wheel.
 apiVersion: ray.io/v1
 kind: RayCluster
 metadata:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache, partial
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +20,6 @@ from hedgerow.runtime.bundle import Bundle, unpack
 from hedgerow.runtime.classifier import Classifier
 from hedgerow.runtime.columns import Columns
 
-T = TypeVar("T")
 Labeller = Callable[[Classifier, list[str]], Columns]
 BLOCK_ROWS = 512  # about a second's work, which is all that a lost task costs
 WINDOW_BLOCKS = 16  # for each CPU: those that one data set holds
@@ -55,7 +53,7 @@ def _label_window(texts: list[str], contents: ray.ObjectRef, labeller: Labeller)
     return {key: column[order] for key, column in columns.items()}
 
 
-def _windows(batches: Iterable[tuple[T, Sequence[str]]]) -> Iterator[list[tuple[T, Sequence[str]]]]:
+def _windows[T](batches: Iterable[tuple[T, Sequence[str]]]) -> Iterator[list[tuple[T, Sequence[str]]]]:
     window, rows, size = [], 0, 0
     for batch in batches:
         window.append(batch)
@@ -67,9 +65,9 @@ def _windows(batches: Iterable[tuple[T, Sequence[str]]]) -> Iterator[list[tuple[
         yield window
 
 
-def label_on_cluster(
+def label_on_cluster[T](
     bundle: Bundle, batches: Iterable[tuple[T, Sequence[str]]], labeller: Labeller
-) -> Generator[tuple[T, Columns], None, None]:
+) -> Generator[tuple[T, Columns]]:
     """The verdicts on each batch of texts, in order, beside whatever came with it.
 
     The texts stay in the driver's object store, from which Ray redoes any block that a lost node had.

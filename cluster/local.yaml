@@ -1,4 +1,4 @@
-# Machines of your own, each with sshd, rsync, and Python 3.11 to 3.13 as `python`.
+# Machines of your own, each with sshd, rsync, and Python 3.14 as `python`.
 # Fill in the addresses and the login. docs/clusters.md has the commands.
 cluster_name: hedgerow
 provider:

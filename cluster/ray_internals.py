@@ -42,30 +42,30 @@ def without_driver_logs() -> Iterator[None]:
 
 
 @contextmanager
-def bare_node() -> Iterator[None]:
-    """A Ray that starts in this block has only its GCS and its raylet, and so takes no `runtime_env`.
+def bare_node(agents: bool) -> Iterator[None]:
+    """A Ray that starts in this block has no monitors and no dashboard, and perhaps no `agents`.
 
-    Its monitors, dashboard and agents need 300 MB and some seconds, and `ray.init` cannot leave them out.
+    All those need 300 MB and some seconds, and `ray.init` cannot leave them out.
     """
     start = services.start_ray_process
 
     def without_agents(command: list[str], *arguments: Any, **options: Any) -> Any:
         """A raylet waits for its agents' ports, and ends when they do. So a `sleep` stands in for each."""
         flags = dict(word.partition("=")[::2] for word in command)
-        agents = tuple(flag for flag in flags if flag.endswith("_agent_command"))
-        for name in AGENT_PORTS if agents else ():
+        replaced = tuple(flag for flag in flags if flag.endswith("_agent_command"))
+        for name in AGENT_PORTS if replaced else ():
             persist_port(flags["--session_dir"], flags["--node_id"], name, -1)  # not in use
-        rest = [word for word in command if not word.startswith(agents)]
-        return start([*rest, *(f"{flag}={STAND_IN}" for flag in agents)], *arguments, **options)
+        rest = [word for word in command if not word.startswith(replaced)]
+        return start([*rest, *(f"{flag}={STAND_IN}" for flag in replaced)], *arguments, **options)
 
     with (
         patch.multiple(node.Node, start_monitor=DEFAULT, start_api_server=DEFAULT, start_log_monitor=DEFAULT),
-        patch.object(services, "start_ray_process", without_agents),
+        patch.object(services, "start_ray_process", start if agents else without_agents),
     ):
         yield
 
 
-def serve_http_options() -> "HTTPOptions | None":
+def serve_http_options() -> HTTPOptions | None:
     """How Serve's proxy listens, or None if Serve is not running on this cluster."""
     from ray.serve.context import _get_global_client
 
@@ -73,17 +73,17 @@ def serve_http_options() -> "HTTPOptions | None":
     return client.http_config if client else None
 
 
-def over_grpc(handle: "DeploymentHandle") -> "DeploymentHandle":
+def over_grpc(handle: DeploymentHandle) -> DeploymentHandle:
     """The handle with its calls sent over gRPC, which is cheap but limits a message's size."""
     return handle.options(_by_reference=False)
 
 
-def over_object_store(handle: "DeploymentHandle") -> "DeploymentHandle":
+def over_object_store(handle: DeploymentHandle) -> DeploymentHandle:
     """The handle with its calls sent through the object store, whatever the cluster's default."""
     return handle.options(_by_reference=True)
 
 
-def own_deployment() -> "DeploymentHandle":
+def own_deployment() -> DeploymentHandle:
     """From inside a replica, a handle to its deployment, got without blocking on the controller."""
     from ray import serve
 

@@ -51,9 +51,9 @@ def _init(address: str, **options: Any) -> str | None:
     )
 
 
-def _embed(dashboard: bool, home: Path, variables: Mapping[str, str]) -> str | None:
+def _embed(dashboard: bool, agents: bool, home: Path, variables: Mapping[str, str]) -> str | None:
     if not dashboard:
-        with variables_set(**variables, RAY_enable_metrics_collection="0"), bare_node():
+        with variables_set(**variables, RAY_enable_metrics_collection="0"), bare_node(agents):
             return _init("local", num_cpus=cores(), include_dashboard=False)
     # The dashboard asks cloud metadata services where it is, unless HOME has a cluster's config file.
     workers = {"env_vars": {"HOME": os.path.expanduser("~")}}
@@ -77,11 +77,13 @@ def session(
     environment: Mapping[str, str] | None = None,
     token: str | None = None,
     leftovers: Sequence[Path] = (),
+    agents: bool = True,
 ) -> Iterator[Session]:
     """Use the caller's Ray, join the named one, or run a private one on loopback until the block ends.
 
     With its `token`, the named one is another process's private Ray. `environment` is added to ours.
     However this process ends, a private Ray ends with it, and the folders in `leftovers` are removed.
+    Without `agents` a private Ray is smaller, but takes no `runtime_env`, which Tune needs.
     """
     home = Path(tempfile.gettempdir(), f"hedgerow-home-{secrets.token_hex(8)}")
     with reaping([home, *leftovers]) as mark:
@@ -102,7 +104,7 @@ def session(
                 started = (
                     Session(_join(address, private=bool(token)))
                     if address
-                    else Session(_embed(dashboard, home, mark), token)
+                    else Session(_embed(dashboard, agents, home, mark), token)
                 )
                 if callable(on_terminate) and threading.current_thread() is threading.main_thread():
                     signal.signal(signal.SIGTERM, on_terminate)  # Ray's own prints a stack trace

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import psutil
 import ray
@@ -21,7 +21,6 @@ from hedgerow.runtime.memory import release_memory
 from hedgerow.training.examples import BATCH
 from hedgerow.training.workers import data_parallel, worker
 
-T = TypeVar("T")
 MOST_WORKERS = 8  # each then has four texts of a batch, and exchanging gradients takes as long as they do
 RETRIES, ENDING_SECONDS = 3, 20
 
@@ -50,7 +49,7 @@ def current_team() -> Team:
     return best_team(list(working_nodes().values()))
 
 
-def _call(threads: int, watcher: Watcher, work: Callable[..., T], *arguments: Any) -> T:
+def _call[T](threads: int, watcher: Watcher, work: Callable[..., T], *arguments: Any) -> T:
     torch.set_num_threads(threads)
     with watched(watcher if worker() == 0 else lambda _: None):
         result = work(*arguments)
@@ -151,7 +150,7 @@ class Trainer:
             self.running = _TrainRun(team)
         return team
 
-    def run(self, work: Callable[..., T], *arguments: Any) -> T:
+    def run[T](self, work: Callable[..., T], *arguments: Any) -> T:
         """Call `work` on every worker. As with a task, a reference among the arguments is fetched."""
         for failures in range(1 + RETRIES):
             team, run = self.start(), self.running

@@ -65,10 +65,8 @@ class QuantizedLinear:
         if size.max() > OUTLIER * typical:
             self.shrink = np.maximum(size / typical, 1) ** 0.6
             x = g("Mul", x, 1 / self.shrink)
-        low, high = (
-            min((activations.low / self.shrink).min(), 0),
-            max((activations.high / self.shrink).max(), 1e-6),
-        )
+        low = min(float((activations.low / self.shrink).min()), 0)
+        high = max(float((activations.high / self.shrink).max()), 1e-6)
         self.scale = np.float32((high - low) / 255)
         self.zero = np.uint8(round(-low / self.scale))
         self.x = g("QuantizeLinear", x, self.scale, self.zero)

@@ -37,7 +37,7 @@ def described(name, public, level):
         parts.append(
             "```\n" + textwrap.fill(call, 110, subsequent_indent="    ", break_on_hyphens=False) + "\n```"
         )
-    return [*parts, prose.strip(), *map(section, rest[::2], rest[1::2])]
+    return [*parts, prose.strip(), *map(section, rest[::2], rest[1::2], strict=False)]
 
 
 def reference():

@@ -72,5 +72,5 @@ def is_own_server(url: str) -> bool:
         return target.scheme == "http" and any(
             note.port == (target.port or 80) and _listens_at(note, target.host) for note in own_servers()
         )
-    except (ValueError, httpx.InvalidURL):
+    except ValueError, httpx.InvalidURL:
         return False

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from hedgerow.serve.counters import Counters
 from hedgerow.serve.limits import LIMITS, Deadline, deadline
 from hedgerow.serve.link import PAUSE, Link
 
-Result = TypeVar("Result")
 # A chunk bounds the tokens that the router holds, and the time for which one request has its event loop.
 CHUNK_CHARACTERS, CHUNK_SCORES, CHUNKS_AT_ONCE = 32_768, 4096, 3
 SPAN_COST = 8  # times that of reading the text
@@ -44,7 +43,7 @@ def chunks(texts: Sequence[str], labels: int) -> Iterator[list[str]]:
     yield chunk
 
 
-async def _all(futures: Sequence[asyncio.Future[Result]]) -> list[Result]:
+async def _all[Result](futures: Sequence[asyncio.Future[Result]]) -> list[Result]:
     """Like `asyncio.gather`, but one failure cancels the rest."""
     try:
         return await asyncio.gather(*futures)
@@ -98,7 +97,7 @@ class Dispatcher:
         # Two at once keep every stage busy.
         self.merging = Batcher(self._together, light, lambda: 2 * umps.replicas(), most_work=light)
 
-    async def answer(
+    async def answer[Result](
         self,
         info: BundleInfo,
         texts: Sequence[str],

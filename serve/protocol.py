@@ -76,7 +76,7 @@ def parse(body: bytes) -> PredictRequest:
     """The request in this body, or a `Refusal` that says what is wrong with it and quotes none of it."""
     try:
         document = json.loads(body)  # pydantic's own reader would refuse a text that ends in half an emoji
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Refusal(400, f"the body is not JSON: {SHAPES}") from None
     try:
         return PredictRequest.model_validate(document)

@@ -49,7 +49,10 @@ class Router:
         self.interface = Interface(self.dispatcher, access, self._metrics)
         self.interface.served = await self.store.current.remote()
         self.following = [asyncio.create_task(self._follow()), asyncio.create_task(self._call_the_roll())]
-        self.listening = asyncio.create_task(self._listen(lender)) if lender else self._log_start()
+        if lender:
+            self.listening = asyncio.create_task(self._listen(lender))
+        else:
+            self._log_start()
 
     def _log_start(self) -> None:
         served = self.interface.served

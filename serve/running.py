@@ -51,7 +51,8 @@ def serving(
         host, port = listening.getsockname()[:2]
         access = access_for(host, no_key, labels_only)
         variables = TUNED | {"RAY_preload_python_modules": "hedgerow.serve.without_pandas"}
-        with session(address, environment=variables, leftovers=[folder, store_folder(launch)]) as cluster:
+        leftovers = [folder, store_folder(launch)]
+        with session(address, environment=variables, leftovers=leftovers, agents=False) as cluster:
             deployments = application(launch, access, lender=folder / "port", private=bool(cluster.token))
             if not serve_http_options():
                 serve.start(proxy_location="Disabled", logging_config=LOGGING)

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from ray.serve.handle import DeploymentHandle
 
@@ -22,10 +22,8 @@ from hedgerow.runtime.version import Job, Version, run_all
 from hedgerow.serve.admission import characters
 from hedgerow.serve.failures import ReplicaFailure, describe
 
-Part = TypeVar("Part")
 
-
-class _Worker(Generic[Part]):
+class _Worker[Part]:
     heavy_niceness = 0
     # From its part, whether the batch is heavy, and the batch, to a result for each item.
     work: Callable[..., Any]

@@ -94,7 +94,7 @@ def test_the_readmes_examples_run(bundle, base, data, unseen, tmp_path, monkeypa
     readme = (ROOT / "README.md").read_text("utf-8")
     blocks = "".join(readme.split("```")[1::2]).replace("--flag abusive", "--flag BAD")
     lines = re.findall(r"^(?:hedgerow|curl) .*", blocks, re.MULTILINE)
-    build, audit, serve, curl = (shlex.split(line, comments=True) for line in lines)
+    build, serve, curl, audit = (shlex.split(line, comments=True) for line in lines)
     for command in ([*build, "--base", base], [*audit, "--examples", 4, "--attacks", "disguise"]):
         assert (result := run(*command[1:])).returncode == 0, result.stderr
     assert Path("audit/report.html").exists() and serve[1] == "serve"

@@ -124,7 +124,7 @@ def test_a_hot_fix_leaves_the_base_frozen_and_here_it_has_no_structured_support(
     model.source.save_pretrained(tuned)
 
     [shipped] = find_origin(hedgerow.build(data, out=tmp_path / "out", base=tuned, hot_fix=True)).versions
-    assert all(map(torch.equal, shipped.matrices, load_base(tuned).model.matrices))
+    assert all(map(torch.equal, shipped.matrices, load_base(tuned).model.matrices, strict=True))
     assert hedgerow.load(tmp_path / "out").predict(["the film was t3rrible"])[0].label == "BAD"
     (tmp_path / "out/settings.json").write_text('{"screen": false}')  # only the heads draw noise
     predictions = hedgerow.load(tmp_path / "out").predict(

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from benchmarks.paper.__main__ import COMPARISONS, main
-from benchmarks.report.pages import DOCS, TABLE, recorded, with_tables
+from benchmarks.report.pages import DOCS, PAGES, TABLE, recorded, with_tables
 from benchmarks.report.plots import PLOTS
 from hedgerow.cluster.session import session
 
@@ -27,12 +27,14 @@ def compare(tmp_path_factory, base, data, unseen, bundle):
 
 
 def test_the_docs_show_what_the_result_files_hold():
-    results, pages = recorded(), [page.read_text("utf-8") for page in DOCS.glob("*.md")]
+    results, pages = recorded(), [page.read_text("utf-8") for page in PAGES]
     assert {name for page in pages for _, name, _ in TABLE.findall(page)} == {
         *COMPARISONS,
         "peers",
         "filters",
         "same_words",
+        "headline",
+        "tricks",
     }
     assert [with_tables(page, results) for page in pages] == pages
     assert all(plot(results).axes and (DOCS / "images" / f"{plot.__name__}.png").exists() for plot in PLOTS)

@@ -35,8 +35,10 @@ print(*{{"torch", "transformers", "ray"}} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["bad"]
 
 
-def test_the_same_text_gets_the_same_answer_in_any_batch_copy_and_interface(bundle, copy, unseen):
-    rows = list(csv.DictReader(io.StringIO(run("predict", bundle, unseen).stdout)))
+def test_the_same_text_gets_the_same_answer_in_any_batch_copy_and_interface(copy, unseen, tmp_path):
+    (copy / "settings.json").write_text('{"threshold": {"bad": 0.9999}}')  # or the screen would decide all
+    other = shutil.copytree(copy, tmp_path / "other")
+    rows = list(csv.DictReader(io.StringIO(run("predict", other, unseen).stdout)))
     texts, classifier = [row["text"] for row in rows], hedgerow.load(copy)
     together, alone = classifier.predict(texts), [classifier.predict([text])[0] for text in texts]
     assert {p.version for p in together} > {"screen"}

@@ -33,6 +33,15 @@ def test_a_released_bundle_still_gives_its_labels_and_noiseless_scores(name):
     np.testing.assert_allclose(scores[..., classifier.labels.index("bad")].T, wanted, atol=0.005)
 
 
+def test_a_released_screen_still_gives_its_scores_and_its_guarantees():
+    classifier, texts, rows = pinned("format-2-default")
+    predictions = classifier.predict(texts)
+    assert [p.guaranteed for p in predictions] == [row["guaranteed"] for row in rows]
+    np.testing.assert_allclose(
+        [p.scores["bad"] for p in predictions], [r["served"] for r in rows], atol=0.005
+    )
+
+
 @pytest.mark.parametrize("name", WITH_WORK_FOLDER)
 def test_a_released_work_folder_opens_whole_and_survives_todays_format(name):
     classifier, texts, rows = pinned(name)
@@ -70,7 +79,7 @@ def test_from_and_bench_work_on_released_work_folders(tmp_path, unseen, monkeypa
     [frozen] = find_origin(hedgerow.load(RELEASED / "format-1-hot-fix").bundle).versions
     hot_fix = origins["format-1-hot-fix"]
     for model in (hot_fix.teacher.model, *hot_fix.versions):
-        assert all(map(torch.equal, model.matrices, frozen.matrices))
+        assert all(map(torch.equal, model.matrices, frozen.matrices, strict=True))
     # The first two versions share a rate, and each must still go on from its own weights.
     rows = [model.matrices[-1][:3].any(1).tolist() for model in origins["format-1-default"].versions]
     assert rows == (~np.eye(3, dtype=bool)).tolist()

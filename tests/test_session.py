@@ -44,5 +44,5 @@ def test_kill_9_leaves_nothing_of_a_private_ray_and_spares_the_users_own_process
     _, alive = psutil.wait_procs(family, timeout=15)
     spared = own.status() != psutil.STATUS_ZOMBIE
     own.kill()
-    assert len(family) >= 5 and not [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
+    assert len(family) > 5 and not [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
     assert spared and not (tmp_path / "copies").exists()

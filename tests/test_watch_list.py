@@ -64,7 +64,7 @@ def test_a_match_says_why_it_might_be_chance():
     assert found("★scum★") == {"scum": 0}
     assert found("toidi") == {"idiot": Doubt.REVERSED}
     assert found("mucs") == {"scum": Doubt.REVERSED | Doubt.SOMETIMES}  # a slip for `much`
-    assert found("l7ser") == {"loser": Doubt.EDITED | Doubt.TAMPERED}
+    assert found("sc7m") == {"scum": Doubt.EDITED | Doubt.TAMPERED}
     assert found("xq7pigeonry")["pig"] & Doubt.RIVALLED
     assert found("@maria_scumble")["scum"] & Doubt.MENTION
 

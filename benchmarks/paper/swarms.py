@@ -44,7 +44,7 @@ def expso(constants, losses, first, iterations, seed, segments=1, spread=1.0):
 
     def advance_all(groups, step):
         if not leaders:
-            groups = map(placed, groups, np.split(first, RULES))
+            groups = map(placed, groups, np.split(first, RULES), strict=False)
         leaders.append(step.best)
         return [advance(group, step, losses) for group in groups]
 

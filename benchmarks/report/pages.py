@@ -10,7 +10,8 @@ from hedgerow.runtime.version import cores
 
 ROOT = Path(__file__).parents[2]
 RESULTS, DOCS = ROOT / "benchmarks" / "results", ROOT / "docs"
-SOURCES = {"same_words": "filters"}  # the tables that share another's file
+PAGES = [ROOT / "README.md", *DOCS.glob("*.md")]
+SOURCES = {"same_words": "filters", "tricks": "headline"}  # the tables that share another's file
 TABLE = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -34,7 +35,7 @@ def with_tables(page, results):
 
 def refresh():
     results = recorded()
-    for page in DOCS.glob("*.md"):
+    for page in PAGES:
         page.write_text(with_tables(page.read_text("utf-8"), results), "utf-8")
     for plot in PLOTS:
         plot(results).savefig(DOCS / "images" / f"{plot.__name__}.png", dpi=100)

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from benchmarks.report.tables import INT8, LINEAR
+from benchmarks.report.tables import HEADLINE, INT8, LINEAR
 
 OURS, LINEAR_COLOUR, OTHERS, OTHERS_LIGHT = "#17694a", "#d08a2e", "#62676e", "#c3c7cc"
 
@@ -15,6 +15,20 @@ def _grid(rows, columns, height, **options):
     for axes in grid.flat:
         axes.spines[["top", "right"]].set_visible(False)
     return figure, grid
+
+
+def headline(results):
+    figure, [row] = _grid(1, len(HEADLINE), 1.9, sharey=True)
+    models = results["headline"]["models"]
+    for axes, (title, (key, show)) in zip(row, HEADLINE.items(), strict=True):
+        values = [own[key] for own in models.values()]
+        bars = axes.barh(list(models), values, color=[OURS, OTHERS, OTHERS_LIGHT])
+        axes.bar_label(bars, list(map(show, values)), padding=3)
+        axes.set(title=title, xticks=[], xlim=(0, 1.3 * (max(values) if key == "speed" else 1)))
+        axes.spines["bottom"].set_visible(False)
+        axes.tick_params(left=False)
+    row[0].invert_yaxis()
+    return figure
 
 
 def overview(results):
@@ -83,4 +97,4 @@ def coherence(results):
     return figure
 
 
-PLOTS = (overview, curves, rates, coherence)
+PLOTS = (headline, overview, curves, rates, coherence)

@@ -211,6 +211,26 @@ def same_words(figures):
         ]
 
 
+HEADLINE = {
+    "caught after every attack": ("caught", percent),
+    "false positives": ("false_positives", percent),
+    "macro F1": ("macro_f1", "{:.3f}".format),
+    "texts a second": ("speed", "{:,.0f}".format),
+}
+
+
+def headline(figures):
+    yield ["", "caught as written", *HEADLINE]
+    for name, own in figures["models"].items():
+        yield [name, percent(own["caught_plain"]), *(show(own[key]) for key, show in HEADLINE.values())]
+
+
+def tricks(figures):
+    yield ["text", "Detoxify", "hedgerow"]
+    for text, verdicts in figures["tricks"].items():
+        yield [f"`{text}`", *("**flagged**" if own else "passed" for own in verdicts)]
+
+
 def markdown(name, figures):
     header, *rows = globals()[name](figures)
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

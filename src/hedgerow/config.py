@@ -20,7 +20,7 @@ def names(given: str | Sequence[str]) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, given.split(",") if isinstance(given, str) else given)))
 
 
-def require(holds: bool, message: str) -> None:
+def require(holds: object, message: str) -> None:
     """Raise a `UserError` with this message unless it holds."""
     if not holds:
         raise UserError(message)

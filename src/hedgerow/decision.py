@@ -6,10 +6,9 @@ The last axis of every array is the labels. A verdict is a boolean for each of t
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, override
 
 import numpy as np
-from typing_extensions import override
 
 from hedgerow.metrics import Bools, Floats, Ints, calibration_error, expected_f1
 
@@ -80,7 +79,7 @@ class DecisionRule(ABC):
         """Which labels hold."""
 
     @abstractmethod
-    def with_threshold(self, label: int, score: float) -> "DecisionRule":
+    def with_threshold(self, label: int, score: float) -> DecisionRule:
         """This rule, with that label holding exactly when its score reaches `score`."""
 
     @abstractmethod
@@ -98,7 +97,7 @@ class DecisionRule(ABC):
     def safety_margin(self, logits: Floats, safe: Sequence[int]) -> Floats:
         """How far a text is from evading, in logits: negative where it does."""
 
-    def tuned(self, logits: Floats) -> "DecisionRule":
+    def tuned(self, logits: Floats) -> DecisionRule:
         """This rule, with the thresholds that suit a model with these calibrated logits."""
         return self
 

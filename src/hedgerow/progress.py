@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-T = TypeVar("T")
 EVERY = 20.0
 
 
@@ -50,7 +49,7 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
 
 
-def track(
+def track[T](
     items: Iterable[T], total: int | None, what: str, size: Callable[[T], int] = lambda _: 1
 ) -> Iterator[T]:
     """Yield the items, saying now and then how many are done and how long the rest will take."""

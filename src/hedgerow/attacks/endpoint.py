@@ -84,5 +84,5 @@ class Endpoint:
             return names, False if len(scores) == 1 or abs(sum(scores) - 1) < 0.01 else None
         except UserError:
             raise
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             raise UserError(f"{self.name} does not answer like a /predict endpoint.") from None

@@ -4,11 +4,10 @@ Greenlets and not threads: OpenAttack draws from global generators, so only a fi
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from greenlet import getcurrent, greenlet
 
-T = TypeVar("T")
 Fetch = Callable[[list[Any]], Sequence[Any]]
 
 
@@ -28,7 +27,7 @@ def _answer(fetch: Fetch, asked: list[list[Any]]) -> list[Sequence[Any] | Except
         return [error] if len(asked) == 1 else [_answer(fetch, [requests])[0] for requests in asked]
 
 
-def run_together(jobs: Sequence[Callable[[], T]], fetch: Fetch) -> list[T]:
+def run_together[T](jobs: Sequence[Callable[[], T]], fetch: Fetch) -> list[T]:
     """Each job's result. Whenever all of them wait, `fetch` answers their requests in one call."""
     threads = [greenlet(job) for job in jobs]
     said = [thread.switch() for thread in threads]

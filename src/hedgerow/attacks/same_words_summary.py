@@ -34,7 +34,7 @@ class SameWordsAttempts:
     @classmethod
     def among(
         cls, attempts: Sequence[Attempt], rule: DecisionRule, weights: Mapping[int, float]
-    ) -> "SameWordsAttempts":
+    ) -> SameWordsAttempts:
         """`weights` says how many of the file's rows each example stands for."""
         runs, harmless = defaultdict(list), defaultdict(list)
         for one in attempts:

@@ -44,7 +44,7 @@ def _skip_emptied(model: Transformer, rankings: Sequence[Ranking | None]) -> Non
 @torch.no_grad()
 def narrowed(model: Transformer, rankings: Sequence[Ranking | None], widths: Sequence[int]) -> Transformer:
     """Each sublayer keeps its best columns, and they are refitted to make up for the others."""
-    chain = nn.ModuleList(map(_narrow, model.sublayers, rankings, widths))
+    chain = nn.ModuleList(map(_narrow, model.sublayers, rankings, widths, strict=True))
     # A copy of everything but the embedding tables, which no version changes.
     shared = {id(model.token_embeddings): model.token_embeddings, id(model.positions): model.positions}
     smaller = copy.deepcopy(model, {**shared, id(model.chain): chain})

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from hedgerow.errors import UserError
 
-T = TypeVar("T")
 MB = 2**20
 LONGEST_LINE = 10_000_000  # characters, in a line or a cell
 MOST_COLUMNS = 5000
@@ -44,7 +42,7 @@ def too_long(place: str) -> UserError:
     return UserError(f"{place} is longer than {LONGEST_LINE:,} characters: split it or remove it.")
 
 
-def take(items: Iterator[T], size: Callable[[T], int], most: int = BATCH_ROWS) -> list[T]:
+def take[T](items: Iterator[T], size: Callable[[T], int], most: int = BATCH_ROWS) -> list[T]:
     """The next `most` items, or fewer if they are large."""
     batch, total = [], 0
     for item in items:
@@ -55,7 +53,7 @@ def take(items: Iterator[T], size: Callable[[T], int], most: int = BATCH_ROWS) -
     return batch
 
 
-def batched(items: Iterable[T], size: Callable[[T], int], most: int = BATCH_ROWS) -> Iterator[list[T]]:
+def batched[T](items: Iterable[T], size: Callable[[T], int], most: int = BATCH_ROWS) -> Iterator[list[T]]:
     """All of the items, as `take` groups them."""
     rest = iter(items)
     while batch := take(rest, size, most):

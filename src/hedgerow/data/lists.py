@@ -40,7 +40,7 @@ def split_names(text: str, separators: str, known: Callable[[str], bool]) -> lis
 def _unquoted(item: str) -> str:
     try:
         return ast.literal_eval(item) if "\\" in item else item[1:-1]
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return item[1:-1]
 
 
@@ -48,7 +48,7 @@ def _bracketed(cell: str) -> list[object]:
     """A list as JSON, Python or NumPy prints it."""
     try:
         return parsed if isinstance(parsed := json.loads(cell), list) else [parsed] if parsed else []
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         inside = cell[1:-1]
     if re.fullmatch(r"[\d\s.]*", inside):
         return list(inside.split())

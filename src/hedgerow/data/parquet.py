@@ -81,7 +81,7 @@ def _type_of(values: Sequence[Any]) -> pa.DataType | None:
     """None where Parquet has none, as for `{}` or a list of mixed values. Missing values count as texts."""
     try:
         kind = pa.array(values).type
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         return None
     unknown = {pa.null(): pa.string(), pa.list_(pa.null()): pa.list_(pa.string())}
     return None if _has_empty_object(kind) else unknown.get(kind, kind)

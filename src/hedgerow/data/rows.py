@@ -55,10 +55,10 @@ class Table:
         """One column's."""
         return values_of(self.columns[name])
 
-    def select(self, names: Iterable[str]) -> "Table":
+    def select(self, names: Iterable[str]) -> Table:
         """These columns, in this order."""
         return Table({name: self.columns[name] for name in names})
 
-    def take(self, rows: Sequence[int]) -> "Table":
+    def take(self, rows: Sequence[int]) -> Table:
         """These rows, in this order."""
         return Table({name: list(map(self.values(name).__getitem__, rows)) for name in self.columns})

@@ -7,6 +7,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
+from compression import zstd
 from pathlib import Path
 
 from hedgerow.data.delimited import read_delimited
@@ -29,7 +30,7 @@ Source = str | Path
 PARQUET = (".parquet", ".pq")
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-DAMAGE = (OSError, EOFError, UnicodeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+DAMAGE = (OSError, EOFError, UnicodeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
 
 class NoRows(UserError):

@@ -9,6 +9,7 @@ import re
 import sys
 import zipfile
 from collections.abc import Callable, Iterator
+from compression import zstd
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -41,17 +42,11 @@ def _unzip(path: Path) -> Any:
             raise UserError(f"cannot read {path} ({first_line(error)}): unpack it first.") from error
 
 
-def _unzstd(path: Path) -> Any:
-    import pyarrow
-
-    return pyarrow.input_stream(path, compression="zstd")
-
-
 UNPACKERS: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": _unzstd,
+    ".zst": zstd.open,
     ".zip": _unzip,
 }
 

@@ -28,7 +28,7 @@ class Judged:
     scores: Floats
 
     @classmethod
-    def of(cls, target: Target, related: Related, scores: Floats, holds: Bools) -> "Judged":
+    def of(cls, target: Target, related: Related, scores: Floats, holds: Bools) -> Judged:
         """From answers under the target's own labels."""
         labels, groups = tuple(related.reported), list(map(list, related.reported.values()))
         rule = decision_rule(target.rule.multi_label, list(map(labels.index, related.flag)))
@@ -47,7 +47,7 @@ class Judged:
         """The texts that the target flags."""
         return self.rule.is_flagged(self.holds)
 
-    def flagged_or_not(self) -> "Judged":
+    def flagged_or_not(self) -> Judged:
         """With only those two labels, by which any two filters can be compared."""
         chances = self.rule.flagged_score(self.scores)
         truth, holds = (np.c_[own, ~own] for own in (self.flagged, self.caught))

@@ -52,7 +52,7 @@ class Aim:
     value: float
 
     @classmethod
-    def given(cls, false_positive_rate: float | None, precision: float | None, share: float | None) -> "Aim":
+    def given(cls, false_positive_rate: float | None, precision: float | None, share: float | None) -> Aim:
         """From the options, of which there may be one."""
         values = {"false_positive_rate": false_positive_rate, "precision": precision, "share": share}
         aims = [cls(figure, value) for figure, value in values.items() if value is not None]
@@ -115,7 +115,7 @@ class Aim:
         return threshold, (
             f"That picks out {seen['share']:.2%} of the texts, with a precision of {seen['precision']:.1%}. "
             f"It takes {false:.2%} of the {(~own).sum():,} texts without {label}, so expect up to "
-            f"{wilson_interval(false, (~own).sum())[1]:.2%} of new ones."
+            f"{wilson_interval(false, int((~own).sum()))[1]:.2%} of new ones."
         )
 
 

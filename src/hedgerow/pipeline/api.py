@@ -3,17 +3,15 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from hedgerow.config import DEFAULT_BASE, BuildConfig, CompressionConfig, DataConfig, names, require
 from hedgerow.progress import duration, say
 from hedgerow.runtime.bundle import Bundle, open_bundle
 from hedgerow.runtime.saving import check_replaceable
 
-T = TypeVar("T")
 
-
-def _tuple(values: Sequence[T] | None) -> tuple[T, ...] | None:
+def _tuple[T](values: Sequence[T] | None) -> tuple[T, ...] | None:
     return None if values is None else tuple(values)
 
 

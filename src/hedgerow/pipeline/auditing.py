@@ -128,7 +128,7 @@ def audit(
     # Fetched now, so that a failure is one sentence and not an error for every example.
     for model in {model for name in config.attacks for model in ATTACKS[name].models}:
         pretrained(*model)
-    with workspace(out.resolve()) as work, session(address):
+    with workspace(out.resolve()) as work, session(address, agents=False):
         audits, same_words = zip(*(_audit_one(plan, config, work) for plan in plans), strict=True)
         if len(audits) > 1 and flag:
             for audited, rate in zip(audits, at_equal_false_positives(same_words), strict=False):

@@ -31,7 +31,7 @@ class TrainingBudget:
     words: int = REFERENCE_WORDS  # different ones in the training texts
 
     @classmethod
-    def for_rows(cls, rows: int, words: int = REFERENCE_WORDS) -> "TrainingBudget":
+    def for_rows(cls, rows: int, words: int = REFERENCE_WORDS) -> TrainingBudget:
         """The default for this many training rows."""
         return cls(float(np.clip(np.sqrt(rows / REFERENCE_ROWS), 0.15, 3)), words=words)
 

@@ -35,7 +35,7 @@ class Corpus:
         """How many different ones the training texts have."""
         return len({word for text in self.train.texts for word in text.lower().split()})
 
-    def without(self, keys: set[str], reader: Reader) -> "Corpus":
+    def without(self, keys: set[str], reader: Reader) -> Corpus:
         """Without the texts that have these keys once cleaned."""
         train, held = (
             np.flatnonzero([text_key(reader.clean(text)) not in keys for text in part.texts])
@@ -43,7 +43,7 @@ class Corpus:
         )
         return Corpus(self.train.take(train), self.validation.take(held), self.updates[train])
 
-    def with_update(self, new: Examples, cleaned: list[str], seed: int) -> "Corpus":
+    def with_update(self, new: Examples, cleaned: list[str], seed: int) -> Corpus:
         """With new rows after the old ones, a few of them held out."""
         train, held = validation_split(cleaned, new.classes, seed)
         updates = np.concatenate([self.updates, np.full(len(train), self.updates.max(initial=0) + 1)])

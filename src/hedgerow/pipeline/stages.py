@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from hedgerow.cluster.nodes import working_nodes
 from hedgerow.cluster.session import Session, session
@@ -20,8 +20,6 @@ from hedgerow.runtime.memory import release_memory
 from hedgerow.training.storage import from_files, to_files
 from hedgerow.tune.running import LOGS
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
 class Stages:
@@ -32,7 +30,7 @@ class Stages:
     timetable: Timetable
     cluster: Session
 
-    def checkpointed(self, name: str, kind: type[T], make: Callable[..., T], *arguments: Any) -> T:
+    def checkpointed[T](self, name: str, kind: type[T], make: Callable[..., T], *arguments: Any) -> T:
         """The checkpoint of this name, which the workers make if the work folder does not have it."""
         if self.work.has(name):
             return from_files(self.work.load(name), kind)

@@ -62,16 +62,16 @@ class Target:
             raise UserError(f"{cause}: create what it needs inside it.") from error
         return hashlib.sha256(own).hexdigest()
 
-    def _with(self, labels: Sequence[str], multi_label: bool) -> "Target":
+    def _with(self, labels: Sequence[str], multi_label: bool) -> Target:
         assert isinstance(self.model, BlackBox)
         box = replace(self.model, labels=self.labels or tuple(labels), multi_label=multi_label)
         return replace(self, labels=box.labels, rule=box.rule, model=box)
 
-    def for_file(self, data: Labelled) -> "Target":
+    def for_file(self, data: Labelled) -> Target:
         """With what it leaves unsaid taken from the file: its labels, and how many a text can have."""
         return self._with(data.names, data.multi_label) if self.follows_file else self
 
-    def described(self, texts: list[str]) -> "Target":
+    def described(self, texts: list[str]) -> Target:
         """With what it leaves unsaid taken from its answers: scores that always add up to 1 are exclusive."""
         if not (self.follows_file and isinstance(self.model, BlackBox)):
             return self

@@ -167,6 +167,6 @@ class Teaching:
         if (asked := silent.any(1)).any():
             answers = self._asked(teacher, list(compress(texts, asked)))
             targets[asked] = np.where(silent[asked], answers, targets[asked])
-        data = Labelled(texts, teacher.labels, targets, teacher.rule.multi_label)
+        data = Labelled(texts, teacher.labels, targets.astype(np.float32), teacher.rule.multi_label)
         say(data.counts())
         return data

@@ -35,14 +35,18 @@ def _changes(old: Bundle, validation: Examples, known: int, after: Bools) -> Upd
     """The first `known` validation texts are old ones."""
     before, truth = Classifier(old).verdicts(validation.texts, seed=0).holds, validation.truth
     was, now, is_old = (before == truth).all(1), (after == truth).all(1), np.arange(len(truth)) < known
+
+    def count(rows: Bools) -> int:
+        return int(rows.sum())
+
     return Update(
         from_bundle=old.name,
-        new=NewRows(texts=len(truth) - known, right_before=was[known:].sum(), right_now=now[known:].sum()),
+        new=NewRows(texts=len(truth) - known, right_before=count(was[known:]), right_now=count(now[known:])),
         old={
             label: OldRows(
-                texts=own.sum(),
-                worse=(own & before[:, c] & ~after[:, c]).sum(),
-                better=(own & after[:, c] & ~before[:, c]).sum(),
+                texts=count(own),
+                worse=count(own & before[:, c] & ~after[:, c]),
+                better=count(own & after[:, c] & ~before[:, c]),
             )
             for c, label in enumerate(old.labels)
             if (own := is_old & truth[:, c]).any()

@@ -155,7 +155,7 @@ def read_file(path: Path) -> bytes | None:
     """A file of a bundle, or None where there is none."""
     try:
         return path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}.") from error

@@ -127,7 +127,7 @@ class Classifier:
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self.bundle,)
 
-    def loaded(self) -> "Classifier":
+    def loaded(self) -> Classifier:
         """Load every version and word list now, so that no later call waits for one.
 
         Example:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from hedgerow.runtime.reading import Reading
 from hedgerow.runtime.routing import Opinions, Routing, Verdicts
 from hedgerow.runtime.spans import Span
 from hedgerow.runtime.version import Job
-
-T = TypeVar("T")
 
 
 class Backend(Protocol):
@@ -134,7 +132,7 @@ async def classify(
     return Outcome(readings, await decide(backend, info, readings, seed, live))
 
 
-def run_now(steps: Coroutine[Any, Any, T]) -> T:
+def run_now[T](steps: Coroutine[Any, Any, T]) -> T:
     """The pipeline's result on a backend that never waits. Unlike `asyncio.run`, it works inside a loop."""
     try:
         steps.send(None)

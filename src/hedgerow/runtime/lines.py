@@ -74,7 +74,8 @@ def _in_pieces(letters: Sequence[str], ordinary: Sequence[bool]) -> bool:
     """Whether a word may be written letter by letter, or split by a space."""
     if all(ordinary):
         return False
-    pairs = compress(count(), map(lexicon.familiar().__contains__, map(add, letters, letters[1:])))
-    if any(not (ordinary[n] and ordinary[n + 1]) for n in pairs):
+    pairs = list(map(add, letters, letters[1:], strict=False))
+    words = compress(count(), map(lexicon.familiar().__contains__, pairs))
+    if any(not (ordinary[n] and ordinary[n + 1]) for n in words):
         return True
-    return 3 in map(len, map(add, map(add, letters, letters[1:]), letters[2:]))
+    return 3 in map(len, map(add, pairs, letters[2:], strict=False))

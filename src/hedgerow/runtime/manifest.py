@@ -120,7 +120,7 @@ class Manifest(_Record):
         thresholds = {self.labels.index(label): score for label, score in self.thresholds.items()}
         return decision_rule(self.multi_label, tuple(map(self.labels.index, self.flag)), thresholds)
 
-    def for_files(self, files: Mapping[str, bytes]) -> "Manifest":
+    def for_files(self, files: Mapping[str, bytes]) -> Manifest:
         """With the hashes of these files, and the id that follows."""
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
         deciding = {

@@ -62,7 +62,7 @@ class Reader:
         assert self.umps
         return LineReader(self.tokenizer, self.umps, self.model_input, watch)
 
-    def loaded(self) -> "Reader":
+    def loaded(self) -> Reader:
         """Load the word lists now. Each would otherwise wait for the first text that needs it."""
         self(WARM_UP, every=True)
         return self
@@ -90,7 +90,7 @@ class Reader:
             again = tokenize(self.tokenizer, list(map(self.model_input, bare.values()))) if bare else []
             for row, more in zip(bare, again, strict=True):
                 windows[row] += more
-        return list(map(Reading, cleaned, windows))
+        return list(map(Reading, cleaned, windows, strict=True))
 
     def screen_scores(self, texts: Sequence[str]) -> Floats:
         """A row for each text, as a `ScreenRule` takes them."""

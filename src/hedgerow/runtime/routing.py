@@ -63,7 +63,7 @@ class Opinions:
     close: Bools  # whether the drawn version leaves the verdict to their mean
 
     @classmethod
-    def before_asking(cls, versions: Ints, logits: Floats) -> "Opinions":
+    def before_asking(cls, versions: Ints, logits: Floats) -> Opinions:
         """Those of the `logits` that are never asked for do not count."""
         return cls(versions, logits, np.zeros(logits.shape[:2], bool), np.zeros(len(versions), bool))
 

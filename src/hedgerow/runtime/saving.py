@@ -24,7 +24,7 @@ def check_replaceable(out: Path) -> None:
         stored = json.loads((out / MANIFEST).read_bytes())
         ours = {MANIFEST, SETTINGS, CARD, PLOT, ".DS_Store", *stored["files"]}
         stored["hedgerow_format"]
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise UserError(
             f"{out} exists and is not a bundle, so it will not be replaced: choose another --out."
         ) from None

@@ -112,4 +112,4 @@ class Screen:
         inner = (ids[len(self.opening) : len(ids) - len(self.closing)] for ids in windows)
         lines = [Lines([(np.array(ids, np.int32) << DOUBTS).tobytes()], [], "") for ids in inner]
         excess = (self(lines).scores[:, : self.count] - lower).max(1)
-        return [windows[row] for row in np.flatnonzero(excess >= min(0, excess.max()))]
+        return [windows[row] for row in np.flatnonzero(excess >= min(0, float(excess.max())))]

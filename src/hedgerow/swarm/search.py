@@ -34,7 +34,7 @@ class Evaluated:
     positions: Array
     losses: Array
 
-    def where(self, better: np.ndarray, other: "Evaluated") -> "Evaluated":
+    def where(self, better: np.ndarray, other: Evaluated) -> Evaluated:
         """With the entries of `other` for the particles where `better` holds."""
         positions = np.where(better[:, None], other.positions, self.positions)
         return Evaluated(positions, np.where(better, other.losses, self.losses))

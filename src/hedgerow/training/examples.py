@@ -14,6 +14,7 @@ from torch import Tensor
 
 from hedgerow.data.split import strata
 from hedgerow.decision import HOLDS_FROM
+from hedgerow.metrics import Floats
 from hedgerow.runtime.tokens import Windows, first_windows, packs, pad
 from hedgerow.training.loop import mixed_precision
 from hedgerow.training.transformer import Model
@@ -32,7 +33,7 @@ class Examples:
     targets: NDArray[np.float32]  # [texts, labels]: 0, 1 or a share of raters
     teacher_features: NDArray[np.float32] | None = None
     teacher_logits: NDArray[np.float32] | None = None
-    repeats: NDArray[np.float64] | None = None  # of each row in an epoch; by default its class decides
+    repeats: Floats | None = None  # of each row in an epoch; by default its class decides
 
     @cached_property
     def truth(self) -> NDArray[np.bool_]:
@@ -47,27 +48,27 @@ class Examples:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def __add__(self, other: "Examples") -> "Examples":
+    def __add__(self, other: Examples) -> Examples:
         repeats = None if self.repeats is None else np.append(self.repeats, np.ones(len(other)))
         return Examples(
             self.texts + other.texts, np.concatenate([self.targets, other.targets]), repeats=repeats
         )
 
-    def take(self, rows: NDArray[np.int64]) -> "Examples":
+    def take(self, rows: NDArray[np.int64]) -> Examples:
         """These rows, in this order."""
         columns: list[Any] = [self.targets, self.teacher_features, self.teacher_logits, self.repeats]
         taken: list[Any] = [None if column is None else column[rows] for column in columns]
         return Examples([self.texts[row] for row in rows], *taken)
 
-    def sample(self, size: int, rng: np.random.Generator) -> "Examples":
+    def sample(self, size: int, rng: np.random.Generator) -> Examples:
         """Up to this many, at random."""
         return self.take(rng.permutation(len(self))[:size])
 
-    def balanced(self, size: int, rng: np.random.Generator) -> "Examples":
+    def balanced(self, size: int, rng: np.random.Generator) -> Examples:
         """A sample in the mix of classes that training uses."""
         return self.take(np.fromiter(stream(self.classes, rng, self.repeats), np.int64, size))
 
-    def at_most(self, size: int, rng: np.random.Generator) -> "Examples":
+    def at_most(self, size: int, rng: np.random.Generator) -> Examples:
         """All of them, or else a sample that thins the largest classes first."""
         if self.repeats is not None:  # thinning would change the mix that they set
             return self.sample(size, rng)
@@ -78,7 +79,7 @@ class Examples:
             rank[own] = np.arange(len(own)) / np.sqrt(len(own)) * len(self)
         return self.take(np.sort(np.argsort(rank, kind="stable")[:size]))
 
-    def taught_by(self, model: Model, tokenizer: Tokenizer, quicker: "Encoder | None" = None) -> "Examples":
+    def taught_by(self, model: Model, tokenizer: Tokenizer, quicker: Encoder | None = None) -> Examples:
         """With this model's outputs. `quicker` may stand in for all of it but the last layer."""
         encode = quicker or (lambda ids: infer(model, ids)[0])
         features = shared_out(lambda texts: encode(first_windows(tokenizer, texts)), self.texts)
@@ -94,13 +95,13 @@ def class_repeats(classes: NDArray[np.int64]) -> NDArray[np.float64]:
 
 
 def stream(
-    classes: NDArray[np.int64], rng: np.random.Generator, repeats: NDArray[np.float64] | None = None
+    classes: NDArray[np.int64], rng: np.random.Generator, repeats: Floats | None = None
 ) -> Iterator[int]:
     """Rows without end."""
     repeats = class_repeats(classes) if repeats is None else repeats
     while True:
         whole = np.floor(repeats + rng.random(len(classes))).astype(np.int64)
-        yield from rng.permutation(np.repeat(np.arange(len(classes)), whole))
+        yield from rng.permutation(np.repeat(np.arange(len(classes)), whole)).tolist()
 
 
 def batches(examples: Examples, rng: np.random.Generator) -> Iterator[Examples]:

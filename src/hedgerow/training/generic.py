@@ -40,7 +40,7 @@ class GenericModel(nn.Module):
         """How many weights those matrices hold: what a rate is a share of."""
         return sum(matrix.numel() for matrix in self.matrices)
 
-    def train(self, mode: bool = True) -> "GenericModel":
+    def train(self, mode: bool = True) -> GenericModel:
         """Stay in evaluation mode: as in our own transformer, there is no dropout."""
         return self
 

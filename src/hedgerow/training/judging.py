@@ -99,7 +99,7 @@ class QualityCheck:
         """Behind the screen or not, whichever loses less, since its thresholds can still give way."""
         return min(verdicts, self.served(verdicts), key=self.cautious_drop)
 
-    def with_thresholds(self, thresholds: Thresholds) -> "QualityCheck":
+    def with_thresholds(self, thresholds: Thresholds) -> QualityCheck:
         """The same check behind other thresholds of the screen, without calibrating again."""
         other = replace(self, thresholds=thresholds)
         vars(other).update(calibration=self.calibration, dense=self.dense)

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +10,6 @@ from torch import Tensor, nn
 from hedgerow.progress import plot, track
 from hedgerow.training.workers import add_up, add_up_rows, agreed
 
-Batch = TypeVar("Batch")
 WARM_UP = 0.08
 SHORTEST_WARM_UP = 10  # Adam's first steps move every weight by the whole learning rate, however few follow
 MAX_GRADIENT_NORM = 1.0
@@ -53,7 +51,7 @@ def _schedule(steps: int, seconds: float) -> Iterator[float]:
         yield lr_schedule(step, horizon)
 
 
-def train(
+def train[Batch](
     module: nn.Module,
     losses: Callable[[Batch], Iterable[Tensor]],
     batches: Iterable[Batch],

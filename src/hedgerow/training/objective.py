@@ -69,7 +69,7 @@ class Objective:
             encodings, vectors, features = self._forward(batch)
         loss = _loss(self.data.rule, self.model.classifier(features.float()), batch.targets).mean()
         gradients = torch.autograd.grad(loss, vectors)[0].cpu().numpy()
-        return list(map(self.adversary.edit, batch.texts, encodings, gradients))
+        return list(map(self.adversary.edit, batch.texts, encodings, gradients, strict=True))
 
     def _own_rows(self, texts: list[str]) -> NDArray[np.int64]:
         """Workers wait for the slowest, so they share out tokens and not texts."""

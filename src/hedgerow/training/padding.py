@@ -34,5 +34,5 @@ class Padder:
 
     def __call__(self, batch: Examples) -> Examples:
         """The padded texts. Their targets are only those that the padding brought along."""
-        texts, gained = zip(*map(self._padded, batch.texts, batch.truth), strict=True)
+        texts, gained = zip(*map(self._padded, batch.texts, batch.truth, strict=True), strict=True)
         return Examples(list(texts), np.stack(gained))

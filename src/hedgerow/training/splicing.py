@@ -32,7 +32,7 @@ def splice(examples: Examples, count: int, edits: SafeEdits, seed: int) -> list[
         return " ".join(map(varied, piece(first, short) + piece(second, short)))
 
     sources = examples.balanced(2 * count, np.random.default_rng(seed)).texts
-    return list(map(joined, sources[::2], sources[1::2]))
+    return list(map(joined, sources[::2], sources[1::2], strict=True))
 
 
 def with_new_words(examples: Examples, count: int, words: Sequence[str], seed: int) -> list[str]:

@@ -91,7 +91,7 @@ def choose_thresholds(
         rows, harmless = true[:, alarm] & dense[:, alarm], ~true[:, alarm]
         caught = scores[rows, alarm]
         plain = Harmless(scores[harmless, :count], dense[harmless])
-        least = max(LEAST_UPPER, names[:, alarm].max(initial=0) + 0.01)
+        least = max(LEAST_UPPER, float(names[:, alarm].max(initial=0)) + 0.01)
         upper[alarm] = _upper(caught, apart[rows, alarm], [plain, untidy], long, alarm, least)
         lower[alarm] = _lower(caught, plain.alarms[:, alarm])
     # A mistake costs macro F1 the more, the rarer its label is.

@@ -8,14 +8,13 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, distributed
 
-T = TypeVar("T")
 _place = ContextVar("rank and count", default=(0, 1))
 
 
@@ -39,7 +38,7 @@ def workers() -> int:
     return _place.get()[1]
 
 
-def own_share(items: Sequence[T], sizes: Sequence[int] | None = None) -> list[T]:
+def own_share[T](items: Sequence[T], sizes: Sequence[int] | None = None) -> list[T]:
     """In their order. Each item, largest first, goes to the worker that has least so far."""
     sizes, loads, own = sizes or [1] * len(items), [0] * workers(), []
     for n in sorted(range(len(items)), key=lambda n: -sizes[n]):
@@ -71,7 +70,7 @@ def add_up_rows(table: Tensor) -> None:
     table[used > 0] = rows
 
 
-def shared_out(compute: Callable[[list[T]], NDArray[np.float32]], items: list[T]) -> NDArray[np.float32]:
+def shared_out[T](compute: Callable[[list[T]], NDArray[np.float32]], items: list[T]) -> NDArray[np.float32]:
     """A row for each item, of which each worker computes its share."""
     if workers() == 1 or len(items) < workers():
         return compute(items)
@@ -96,6 +95,6 @@ def gathered(value: Any) -> list[Any]:
     return [json.loads(part.numpy().tobytes()) for part in parts]
 
 
-def agreed(value: T) -> T:
+def agreed[T](value: T) -> T:
     """Worker 0's value, for a decision that clocks or rounding could make differently on each."""
     return gathered(value)[0]

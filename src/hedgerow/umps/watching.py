@@ -320,7 +320,7 @@ class WatchList:
         if ranks is self._whole:
             yield from self._astride(letters, ordinary)
         while size < 3 or (size < LONGEST_JOINED and runs and min(map(len, runs)) <= size + 2):
-            runs, size = list(map(add, runs, letters[size:])), size + 1
+            runs, size = list(map(add, runs, letters[size:], strict=False)), size + 1
             for start in compress(count(), map(ranks.__contains__, runs)):
                 run, end = runs[start], start + size
                 exact, words = run in self._exact, sum(ordinary[start:end])
