@@ -5,12 +5,21 @@ from typing import Any
 from hedgerow.errors import UserError, first_line
 
 USUAL_POSITIONS = 512
+DAY = 86_400  # seconds
+
+
+def bound_hub_timeout() -> None:
+    """An HF_HUB_ETAG_TIMEOUT of years, to mean none, would overflow as the hub's client connects."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, DAY)
 
 
 def load_pretrained(name: str, kind: str) -> tuple[Any, Any]:
     """A model, through transformers' `AutoModel<kind>`, and its tokenizer. Runs no remote code."""
     import transformers  # takes seconds, which most importers of this module never need to spend
 
+    bound_hub_timeout()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     loader = getattr(transformers, f"AutoModel{kind}")

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from hedgerow.pretrained import bound_hub_timeout
 from hedgerow.progress import say
 
 REPOSITORY = re.compile(r"([A-Za-z\d][\w.-]*)/\w[\w.-]*", re.ASCII)
@@ -20,6 +21,7 @@ def fetch_bundle(repository: str, manifest: str, settings: str) -> Path | None:
     """The folder in the hub's cache that has the bundle, if there is one. It fetches no other file."""
     from huggingface_hub import errors, hf_hub_download
 
+    bound_hub_timeout()
     absent = errors.EntryNotFoundError, errors.HfHubHTTPError, errors.HFValidationError
     try:
         folder = Path(hf_hub_download(repository, manifest)).parent
