@@ -10,7 +10,7 @@ STAMP := .venv/installed-$(FILES)
 # Ray starts hundreds of processes in a run of the tests, and each would compile hedgerow again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo lint test test-fast test-cluster test-paper test-install benchmarks
+.PHONY: install demo lint test test-fast test-cluster test-long test-paper test-install benchmarks
 
 install: $(STAMP)
 
@@ -37,15 +37,18 @@ system = command -v $(1) >/dev/null || test $$(id -u) != 0 || \
 
 test: lint
 	$(call system,chromium,chromium)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 test-fast: install
-	$(BIN)/pytest -m 'not slow and not cluster and not paper and not install'
+	$(BIN)/pytest -m 'not slow and not cluster and not long and not paper and not install'
 
 test-cluster: install
 	$(call system,/usr/sbin/sshd,openssh-server openssh-client)
 	$(call system,rsync,rsync)
 	$(BIN)/pytest -m cluster
+
+test-long: install
+	$(BIN)/pytest -m long
 
 test-paper: install
 	$(BIN)/pytest -m paper

@@ -1,6 +1,7 @@
 """Tiny models, made here, so that real Ray, ONNX Runtime, HTTP and OpenAttack run in seconds."""
 
 import csv
+import os
 import random
 import subprocess
 import sys
@@ -81,10 +82,21 @@ def make_data(tokenizer, rows, flagged=()):
     return TrainingData(train, validation, tokenizer, labels, SingleLabel(flagged), (), 0)
 
 
+def pytest_configure(config):
+    """Each of xdist's workers keeps to its own cores, or two Rays would each count on all of them."""
+    if worker := getattr(config, "workerinput", None):
+        cores, index = sorted(os.sched_getaffinity(0)), int(worker["workerid"].removeprefix("gw"))
+        os.sched_setaffinity(0, cores[index :: worker["workercount"]] or cores)
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Tests that share a build or a server go to one worker."""
     for item in items:
-        if "built" in item.fixturenames:
+        if built := "built" in item.fixturenames:
             item.add_marker("slow")
+        shared = built and not hasattr(item.module, "built")
+        item.add_marker(pytest.mark.xdist_group("built" if shared else item.path.stem))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -104,7 +104,7 @@ def test_progress_names_each_stage_with_the_time_left_and_has_no_prefixes(built)
     assert {"Dense model", "50% cut", "Trials"} <= stages and "pid=" not in said
 
 
-@pytest.mark.paper
+@pytest.mark.long
 def test_a_wider_sweep_tries_every_point_and_ships_the_best_of_each_partition(bundle, base, data, tmp_path):
     shutil.copytree(
         bundle.with_suffix(".work"), tmp_path / "wide.work", ignore=shutil.ignore_patterns("tune")
@@ -138,6 +138,7 @@ def left_behind(family):
     return [p for p in psutil.wait_procs(family, timeout=15)[1] if p.status() != psutil.STATUS_ZOMBIE]
 
 
+@pytest.mark.long
 def test_an_interrupted_gpt2_build_leaves_the_old_bundle_and_resumes(bundle, tmp_path):
     """With three classes, one of them 3% of the rows, which the shipped versions must find."""
     rare = [(text + " today today", "rare") for text, _ in reviews(24, bad_share=1, seed=2)]

@@ -99,7 +99,7 @@ def test_the_cluster_files_fit_their_schemas():
     assert ServeDeploySchema(**read("serve/config.yaml")).http_options.host == "127.0.0.1"
 
 
-@pytest.mark.slow
+@pytest.mark.cluster
 def test_workers_that_cannot_see_the_drivers_disk_train_together_and_label_a_folder(network, give_data):
     head, worker, _ = (network.ray_node(cpus) for cpus in (0, 1, 1))
     give_data(head)

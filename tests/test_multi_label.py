@@ -122,6 +122,7 @@ def test_the_server_gives_the_same_labels(built):
     )
 
 
+@pytest.mark.long
 def test_from_and_audit_work(built, folder, tmp_path):
     new = write_columns(tmp_path / "new.csv", 40, 2, rare=0)
     with session():

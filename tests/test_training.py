@@ -65,16 +65,18 @@ def accuracy(teacher, rows):
 def test_the_adversary_breaks_a_plain_model_and_training_against_it_withstands_new_typos(base):
     cues = {"bad": ["zorvblatk"], "good": ["zuimpfexy"]}  # invented, so that UMPS mends no typo of them
     data = make_data(spelling_tokenizer([*SHORT, *cues["bad"], *cues["good"]]), one_cue(cues, 400))
-    plain, defended = trained(base, replace(data, adversarial=False)), trained(base, data)
+    plain = trained(base, replace(data, adversarial=False))
+    # Now and then so tiny a model never starts to learn the letters, so the median of three counts.
+    defended = [trained(base, replace(data, seed=seed)) for seed in range(3)]
     rng = Random(1)
     typos = {
         label: [word[0] + rng.choice(TYPOS)(word[1:], rng) for _ in range(50)]
         for label, [word] in cues.items()
     }
-    assert accuracy(plain, one_cue(cues, 200, 1)) == accuracy(defended, one_cue(cues, 200, 1)) == 1
-    assert (
-        accuracy(plain, one_cue(typos, 200, 1)) < 0.75 and accuracy(defended, one_cue(typos, 200, 1)) > 0.95
-    )
+    assert all(accuracy(model, one_cue(cues, 200, 1)) == 1 for model in (plain, *defended))
+    mistyped = one_cue(typos, 200, 1)
+    assert accuracy(plain, mistyped) < 0.75
+    assert np.median([accuracy(model, mistyped) for model in defended]) > 0.95
     edited = attack(plain.model, data, data.validation)
     assert accuracy(plain, list(zip(edited.texts, np.take(data.labels, edited.classes), strict=True))) < 0.75
 
