@@ -11,7 +11,7 @@ import numpy as np
 from hedgerow.cluster.workspace import work_folder
 from hedgerow.config import require
 from hedgerow.runtime.tokens import first_windows, packs, pad
-from hedgerow.runtime.version import cores, onnxruntime
+from hedgerow.runtime.version import cores
 
 BATCH_TOKENS = (256, 1024)
 
@@ -31,6 +31,8 @@ def peer_file(bundle, name):
 
 
 def in_onnx_runtime(path, threads):
+    import onnxruntime  # once hedgerow has turned telemetry off
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")

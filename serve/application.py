@@ -32,7 +32,10 @@ TUNED = {
     "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**31 - 1),
     "TOKENIZERS_PARALLELISM": "false",
     "PYTHONWARNINGS": "ignore",
+    # glibc then gives large blocks back as they are freed, and keeps fewer heaps for threads.
+    "MALLOC_MMAP_THRESHOLD_": str(2**20),
     "MALLOC_ARENA_MAX": "2",
+    "OPENBLAS_NUM_THREADS": "1",
 }
 
 

@@ -14,6 +14,7 @@ from hedgerow.cluster.session import session
 from hedgerow.config import require
 from hedgerow.errors import UserError
 from hedgerow.runtime.bundle import Bundle
+from hedgerow.runtime.memory import release_memory
 from hedgerow.serve.application import LOGGING, NAME, TUNED, access_for, application
 from hedgerow.serve.discovery import Note, server_folder
 from hedgerow.serve.handover import bind, lending
@@ -30,6 +31,16 @@ def _listen(host: str, port: int) -> socket.socket:
         raise UserError(
             f"cannot listen on {host}:{port} ({cause.lower()}): choose another --host or --port."
         ) from error
+
+
+def _start(deployments: serve.Application, bundle: Bundle, offered: bool) -> None:
+    try:
+        router = serve.run(deployments, name=NAME, route_prefix=None)
+    except RuntimeError as error:
+        cause = str(error).strip().splitlines()[-1].rstrip(".")
+        raise UserError(f"{bundle.path} cannot be served: {cause}.") from error
+    if offered:
+        offer(router, bundle)
 
 
 @contextmanager
@@ -53,7 +64,9 @@ def serving(
         variables = TUNED | {"RAY_preload_python_modules": "hedgerow.serve.without_pandas"}
         leftovers = [folder, store_folder(launch)]
         with session(address, environment=variables, leftovers=leftovers, agents=False) as cluster:
-            deployments = application(launch, access, lender=folder / "port", private=bool(cluster.token))
+            # A private Ray can read the folder, which spares three processes a copy of the bundle.
+            first = str(bundle.path) if cluster.token else None
+            deployments = application(launch, access, first, folder / "port", private=bool(cluster.token))
             if not serve_http_options():
                 serve.start(proxy_location="Disabled", logging_config=LOGGING)
             require(
@@ -64,7 +77,9 @@ def serving(
             Note(host, port, ray.get_runtime_context().gcs_address, cluster.token).write(folder)
             try:
                 with lending(listening, folder / "port"):
-                    offer(serve.run(deployments, name=NAME, route_prefix=None), bundle)
+                    _start(deployments, bundle, offered=not first)
+                    del bundle
+                    release_memory()
                     yield f"http://{f'[{host}]' if ':' in host else host}:{port}"
             finally:
                 if cluster.token is None:  # a private cluster is about to end, and Serve with it

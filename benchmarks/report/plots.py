@@ -34,8 +34,9 @@ def headline(results):
 def overview(results):
     figure, [[accuracy, attacked]] = _grid(1, 2, 3.8, sharey=True)
     peers = {"hedgerow": ("hedgerow", OURS), INT8: ("plain", OTHERS), LINEAR: ("linear", LINEAR_COLOUR)}
-    for (title, own), marker in zip(results["filters"].items(), "os^D", strict=False):
-        timed = results["peers"][title]
+    titles = [title for title in results["filters"] if title in results["peers"]]
+    for title, marker in zip(titles, "os^D", strict=False):
+        own, timed = results["filters"][title], results["peers"][title]
         for name, (audit, colour) in peers.items():
             speed, style = timed[name]["batched"]["median"], {"marker": marker, "color": colour, "s": 45}
             accuracy.scatter(timed[name]["macro_f1"], speed, **style)
@@ -45,7 +46,7 @@ def overview(results):
         attacked.plot([], [], color=colour, linewidth=6, label=name.replace(INT8, "the same base, in int8"))
     accuracy.set(yscale="log", ylabel="texts a second on two cores", xlabel="macro F1 on the test file")
     accuracy.yaxis.set_major_formatter("{x:,.0f}")
-    accuracy.set_yticks([500, 1000, 2000, 5000, 10_000, 20_000], minor=False)
+    accuracy.set_yticks([300, 1000, 3000, 10_000], minor=False)
     accuracy.minorticks_off()
     attacked.set(xlim=(-4, 100), xlabel="% caught after every attack")
     attacked.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)

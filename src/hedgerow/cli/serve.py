@@ -13,10 +13,9 @@ def run(bundle: str, host: str, port: int, address: str | None, no_key: bool, la
     import hedgerow.serve.without_pandas  # noqa: F401
     from hedgerow.serve.running import serving  # Ray takes a while, so a bad bundle is refused first
 
-    with (
-        serving(opened, host, port, address, no_key, labels_only) as url,
-        contextlib.suppress(KeyboardInterrupt),
-    ):
+    server = serving(opened, host, port, address, no_key, labels_only)
+    del opened  # the server keeps a copy on disk
+    with server as url, contextlib.suppress(KeyboardInterrupt):
         say(f"Serving {bundle} at {url}/predict (try it at {url}/). Ctrl-C stops it.")
         while True:
             signal.pause()

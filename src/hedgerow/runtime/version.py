@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 import loky
 import numpy as np
@@ -14,9 +15,11 @@ from hedgerow.metrics import Floats
 from hedgerow.runtime.memory import release_memory
 from hedgerow.runtime.tokens import PACK_TOKENS, Windows, packs, pad
 
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when the library loads
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
-import onnxruntime  # noqa: E402
+# Read when ONNX Runtime loads, which most of a server's processes never need it to.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 EMBEDDINGS = "embeddings.bin"
@@ -35,8 +38,10 @@ def _streams(_process: int, _queue: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cores(), "hedgerow")
 
 
-def session(model: bytes, embeddings: bytes = b"", provider: str = CPU) -> onnxruntime.InferenceSession:
+def session(model: bytes, embeddings: bytes = b"", provider: str = CPU) -> InferenceSession:
     """A model on one thread, from the contents of its file and of any word table beside it."""
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
@@ -61,7 +66,9 @@ class Version:
     """From the contents of its own file and of the one that all versions share. It needs no folder."""
 
     def __init__(self, model: bytes, embeddings: bytes) -> None:
-        if CUDA in onnxruntime.get_available_providers():
+        from onnxruntime import get_available_providers
+
+        if CUDA in get_available_providers():
             from hedgerow.runtime.floating import with_float_products
 
             self.session = session(with_float_products(model).SerializeToString(), embeddings, CUDA)

@@ -15,10 +15,16 @@ LETTER = rf"[^\W_]|[@$¡€£¢{MARKS}{ENCLOSED}]"
 ENTITY = re.compile(
     r"&(?:amp;)*+(#0*\d{1,7}|#[xX]0*[\da-fA-F]{1,6}|[a-zA-Z]\w{1,31});|&(?:amp;)*+(#0*\d{1,7})|&(?:amp;)+"
 )
+LEADING_ZEROS = re.compile(r"^([xX]?)0+(?=.)")
 SURROGATE = re.compile("[\ud800-\udfff]")
 NAMED_LETTER = re.compile(r"(?:LATIN|INDICATOR)\b.* (?:LETTER|CAPITAL) (?:\w+ )?([A-Z])(?: WITH .*)?$")
 # Alike to a reader, though not in Unicode's table of confusables.
 ALSO_ALIKE = dict(zip("ßþвкмнтиπηκτεωμχ¡€£¢©®", "bpbkmhtnnnktewuxielccr", strict=True))
+
+
+@lru_cache(maxsize=4096)
+def _numbered(number: str) -> str:
+    return html.unescape(f"&#{number};")
 
 
 def _decode(match: re.Match[str]) -> str:
@@ -26,7 +32,7 @@ def _decode(match: re.Match[str]) -> str:
     if name is None:
         return "&"
     if name[0] == "#":
-        return html.unescape("&#" + re.sub(r"^([xX]?)0+(?=.)", r"\1", name[1:]) + ";")
+        return _numbered(LEADING_ZEROS.sub(r"\1", name[1:]))
     return html.entities.html5.get(name + ";", match[0])
 
 
