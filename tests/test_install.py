@@ -1,4 +1,4 @@
-"""The slim install and the Dockerfile, in new environments outside the checkout."""
+"""Both installs and the Dockerfile, in new environments outside the checkout."""
 
 import json
 import os
@@ -40,15 +40,31 @@ def checkout(tmp_path_factory):
     return folder
 
 
+def installed(checkout, folder, source, subdirectory=""):
+    """The new environment's command."""
+    output(sys.executable, "-m", "venv", environment := folder / "environment")
+    pip, wanted = environment / "bin/pip", f"git+{checkout.as_uri()}#subdirectory={subdirectory}"
+    if source == "wheel":
+        output(pip, "wheel", "--no-deps", "--wheel-dir", folder, checkout / subdirectory)
+        [wanted] = folder.glob("*.whl")
+    output(pip, "install", *["--no-compile"] * (not subdirectory), wanted, cwd=folder)
+    return environment / "bin/hedgerow"
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_full_install_builds_and_audits(checkout, tmp_path, source, base, data, unseen):
+    hedgerow = installed(checkout, tmp_path, source)
+    output(hedgerow, "build", data, "--out", "bundle", "--base", base, "--plain", cwd=tmp_path)
+    options = "--out", "audit", "--examples", 2, "--attacks", "pwws"
+    output(hedgerow, "audit", "bundle", unseen, *options, cwd=tmp_path)
+    report = json.loads((tmp_path / "audit/audit.json").read_text())
+    assert report["clean_accuracy"] == 1 and report["attacks"]["pwws"]["errors"] == 0
+    shutil.rmtree(tmp_path / "environment")  # of 7 GB
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_slim_install_predicts_in_300_mb_and_says_what_else_to_install(checkout, tmp_path, source):
-    output(sys.executable, "-m", "venv", environment := tmp_path / "environment")
-    pip, hedgerow = environment / "bin/pip", environment / "bin/hedgerow"
-    wanted = f"git+{checkout.as_uri()}#subdirectory=slim"
-    if source == "wheel":
-        output(pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, checkout / "slim")
-        [wanted] = tmp_path.glob("*.whl")
-    output(pip, "install", wanted, cwd=tmp_path)
+    hedgerow, environment = installed(checkout, tmp_path, source, "slim"), tmp_path / "environment"
     assert sum(file.lstat().st_size for file in environment.rglob("*")) < 300e6
     (tmp_path / "texts.csv").write_text("text\na t3rrible awful film\nein schöner Film \u202eylevol\n")
     rows = output(hedgerow, "predict", BUNDLE, "texts.csv", "--json", "--explain", cwd=tmp_path).splitlines()

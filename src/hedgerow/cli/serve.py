@@ -1,7 +1,7 @@
 """`hedgerow serve`."""
 
-import contextlib
 import signal
+from contextlib import suppress
 
 from hedgerow.progress import say
 from hedgerow.runtime.bundle import open_bundle
@@ -15,7 +15,8 @@ def run(bundle: str, host: str, port: int, address: str | None, no_key: bool, la
 
     server = serving(opened, host, port, address, no_key, labels_only)
     del opened  # the server keeps a copy on disk
-    with server as url, contextlib.suppress(KeyboardInterrupt):
+    # It may be told to stop as it starts, when it already answers. Later, that must not hurry its ending.
+    with suppress(KeyboardInterrupt), server as url, suppress(KeyboardInterrupt):
         say(f"Serving {bundle} at {url}/predict (try it at {url}/). Ctrl-C stops it.")
         while True:
             signal.pause()
