@@ -19,6 +19,7 @@ from hedgerow.edits import words
 from hedgerow.metrics import Bools, Floats
 from hedgerow.runtime.bundle import Bundle
 from hedgerow.runtime.classifier import LocalBackend
+from hedgerow.runtime.evaluation import guaranteed_share
 from hedgerow.runtime.inference import decide, run_now
 from hedgerow.runtime.reading import Reading
 from hedgerow.runtime.routing import Verdicts
@@ -35,6 +36,9 @@ MORE_MARGIN = (0, 0.25, 0.5, 0.75, 1, 1.5, 2)
 MOST_RECALL_LOST = 0.012
 DISGUISED_TEXTS, DISGUISED_WORDS, DISGUISES = 160, 3, 32
 LONG_SHARE, LONG_SLACK = 0.9, 0.02  # of the dense model's false positives on long texts, or above the fewest
+# Where the guarantee covers under this share, only excerpts stop two added sentences from diluting a text.
+# So a text then gets them from this many tokens, however usual its length is.
+MOSTLY_GUARANTEED, EXPOSED_SHORT = 0.9, 28
 LEAST_KEPT, PADDED_TEXTS, PADDING_WORDS = 0.955, 48, 75  # of the caught texts, under padding on both sides
 
 
@@ -143,6 +147,9 @@ def with_handicaps(
     trial, rng, chosen = _Trial(bundle), Random(0), bundle.info.routing.thresholds
     if not (untidy.texts and long.texts):
         return _within_max_drop(trial, chosen, texts, check)
+    served = trial.verdicts(texts, chosen)
+    if (guaranteed_share(check.rule, check.truth, served) or 0) < MOSTLY_GUARANTEED:
+        chosen = replace(chosen, short=min(chosen.short, EXPOSED_SHORT))
     chosen = _within_max_drop(trial, _for_short_texts(trial, chosen, texts, check, untidy), texts, check)
     guaranteed = trial.verdicts(texts, chosen).guaranteed
     flagged, true = trial.flagged(texts, chosen), check.rule.is_flagged(check.truth)
