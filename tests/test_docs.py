@@ -59,7 +59,7 @@ def test_the_tutorials_commands_run(base, tmp_path, monkeypatch):
         "unitary/toxic-bert": str(BUNDLE),
         "abusive=toxic": "abusive=bad,civil=good",
         " toxic": " bad",
-        "You xxmoronxx": "qzterriblevk awful",
+        "You stup1d l0ser": "qzterriblevk awful",
     }.items():
         page = page.replace(old, new)
     lines = re.findall(r"^(?:hedgerow|curl|echo) .*", "".join(page.split("```")[1::2]), re.MULTILINE)
