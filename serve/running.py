@@ -61,7 +61,7 @@ def serving(
     with _listen(host, port) as listening:
         host, port = listening.getsockname()[:2]
         access = access_for(host, no_key, labels_only)
-        variables = TUNED | {"RAY_preload_python_modules": "hedgerow.serve.without_pandas"}
+        variables = TUNED | {"RAY_preload_python_modules": "hedgerow.serve.lean"}
         leftovers = [folder, store_folder(launch)]
         with session(address, environment=variables, leftovers=leftovers, agents=False) as cluster:
             # A private Ray can read the folder, which spares three processes a copy of the bundle.

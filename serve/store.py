@@ -36,6 +36,10 @@ class BundleStore:
         require(len(self.bundles) > 1, "this server has had no other bundle to go back to.")
         return self.bundles[1]
 
+    def place(self, name: str) -> Path:
+        """A stored bundle's folder, which only replicas on this node can see."""
+        return self.folder / name
+
     def contents(self, name: str) -> dict[str, bytes]:
         """A stored bundle's files."""
         return {file.name: file.read_bytes() for file in (self.folder / name).iterdir()}

@@ -13,7 +13,7 @@ from ray.serve.handle import DeploymentHandle
 
 from hedgerow.cluster.ray_internals import over_object_store
 from hedgerow.metrics import Floats
-from hedgerow.runtime.bundle import Bundle, unpack
+from hedgerow.runtime.bundle import Bundle, open_bundle, unpack
 from hedgerow.runtime.memory import release_memory
 from hedgerow.runtime.reading import Reader
 from hedgerow.runtime.spans import Question
@@ -49,14 +49,18 @@ class _Worker[Part]:
     def load(self, bundle: Bundle) -> Part:
         raise NotImplementedError
 
+    async def _fetch(self, name: str) -> Bundle:
+        """From the disk where that is shared, since the object store would keep the pages that it used."""
+        if (place := await self.store.place.remote(name)).is_dir():
+            return await asyncio.to_thread(open_bundle, place)
+        return await asyncio.to_thread(unpack, await self.store.contents.remote(name))
+
     async def warm(self, bundle: str) -> None:
         async with self.loading:
             if bundle in self.parts:
                 part = self.parts.pop(bundle)
             else:
-                contents = await self.store.contents.remote(bundle)
-                part = await asyncio.to_thread(lambda: self.load(unpack(contents)))
-                del contents
+                part = await asyncio.to_thread(self.load, await self._fetch(bundle))
                 release_memory()
             self.parts = dict([*self.parts.items(), (bundle, part)][-2:])
 

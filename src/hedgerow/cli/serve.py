@@ -10,7 +10,7 @@ from hedgerow.runtime.bundle import open_bundle
 def run(bundle: str, host: str, port: int, address: str | None, no_key: bool, labels_only: bool) -> None:
     """Serve the bundle until Ctrl-C or SIGTERM."""
     opened = open_bundle(bundle)
-    import hedgerow.serve.without_pandas  # noqa: F401
+    import hedgerow.serve.lean  # noqa: F401
     from hedgerow.serve.running import serving  # Ray takes a while, so a bad bundle is refused first
 
     server = serving(opened, host, port, address, no_key, labels_only)

@@ -3,11 +3,12 @@
 import gzip
 import io
 import re
+from array import array
 from bisect import bisect
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
-from itertools import chain, repeat, takewhile
+from itertools import chain, takewhile
 from operator import itemgetter
 from pathlib import Path
 
@@ -154,18 +155,20 @@ def halves() -> dict[str, str]:
 
 
 @cache
-def _other_languages() -> dict[str, float]:
-    """Each word's highest frequency in any of the other languages."""
-    every = [band for language in LANGUAGES for band in bands(f"small_{language}", FOREIGN_COMMON)]
-    table: dict[str, float] = {}
-    for zipf, words in sorted(every, key=itemgetter(0)):
-        table.update(zip(words, repeat(zipf)))
-    return table
+def _other_languages() -> tuple[Sequence[int], Sequence[float]]:
+    """The sorted hashes of their common words, which take a tenth of the memory, and each one's frequency."""
+    every = (band for language in LANGUAGES for band in bands(f"small_{language}", FOREIGN_COMMON))
+    highest = {hash(word): zipf for zipf, words in sorted(every, key=itemgetter(0)) for word in words}
+    hashes = array("q", sorted(highest))
+    return hashes, array("d", map(highest.__getitem__, hashes))
 
 
+@lru_cache(maxsize=16384)
 def in_other_languages(word: str) -> float:
     """A lower-case word's highest frequency in another language."""
-    return _other_languages().get(word, 0)
+    hashes, zipfs = _other_languages()
+    place = bisect(hashes, hash(word)) - 1
+    return zipfs[place] if hashes[place] == hash(word) else 0
 
 
 def is_foreign(word: str) -> bool:

@@ -10,16 +10,16 @@ STARS = re.compile(r"\*+")
 CLEAR_LEAD = 1.5  # on the Zipf scale, over the next word that fits
 RANK = {word: rank for rank, word in enumerate(profanity.PROFANITY + profanity.INSULTS)}
 
-Index = dict[tuple[int, int, str], set[str]]
+Index = dict[tuple[int, int, str], list[str]]
 
 
 @cache
 def _index(rude: bool) -> Index:
     """The words with a given length, and a given letter in a given place."""
-    index = defaultdict(set)
+    index = defaultdict(list)
     for word in RANK if rude else lexicon.familiar():
         for place, letter in enumerate(word):
-            index[len(word), place, letter].add(word)
+            index[len(word), place, letter].append(word)
     return dict(index)
 
 
@@ -27,8 +27,8 @@ def _fits(mask: str, rude: bool) -> set[str]:
     index, fitting = _index(rude), None
     for place, letter in enumerate(mask):
         if letter != "*":
-            having = index.get((len(mask), place, letter), set())
-            if not (fitting := having if fitting is None else fitting & having):
+            having = index.get((len(mask), place, letter), [])
+            if not (fitting := set(having) if fitting is None else fitting.intersection(having)):
                 break
     return fitting or set()
 
