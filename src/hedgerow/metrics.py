@@ -75,4 +75,4 @@ def weighted_share(outcomes: Bools, weights: Floats) -> tuple[float, list[float]
     if not weights.any():
         return None, None
     share = float(np.average(outcomes, weights=weights))
-    return share, wilson_interval(share, weights.sum() ** 2 / (weights**2).sum())
+    return share, wilson_interval(share, float(weights.sum() ** 2 / (weights**2).sum()))

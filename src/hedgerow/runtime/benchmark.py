@@ -37,7 +37,7 @@ def benchmark(
     for rows in track(
         np.array_split(np.random.default_rng(0).permutation(len(truth)), ROUNDS), ROUNDS, "rounds"
     ):
-        own, singles = [texts[row] for row in rows], min(SINGLES, len(rows) // 4)
+        own, singles = [texts[row] for row in rows.tolist()], min(SINGLES, len(rows) // 4)
         for name, predict in contenders.items():
             start = time.perf_counter()
             verdicts = [predict([text])[0] for text in own[:singles]]

@@ -192,7 +192,7 @@ class Routing:
 def _shortfall(margins: Callable[[Floats], Floats], noiseless: Floats) -> float:
     together = margins(noiseless.mean(0))
     distance = np.abs(together)
-    near = distance <= max(BORDERLINE, np.sort(distance, None)[:FEWEST_BORDERLINE][-1])
+    near = distance <= max(BORDERLINE, float(np.sort(distance, None)[:FEWEST_BORDERLINE][-1]))
     return float(np.quantile((together - margins(noiseless))[:, near], 1 - MOST_ESCAPES, method="higher"))
 
 

@@ -72,7 +72,7 @@ def first_windows(tokenizer: Tokenizer, texts: Sequence[str]) -> list[list[int]]
 def pad(ids: Sequence[Sequence[int]]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Right-padded ids and their mask. GPT-2 adds no tokens, so an empty text is given token 0."""
     lengths = np.array([len(row) for row in ids])
-    columns = np.arange(max(1, lengths.max()))
+    columns = np.arange(lengths.max(initial=1))
     padded = np.zeros((len(ids), len(columns)), np.int64)
     padded[columns < lengths[:, None]] = list(chain.from_iterable(ids))
     return padded, (columns < np.maximum(lengths, 1)[:, None]).astype(np.int64)
