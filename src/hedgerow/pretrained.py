@@ -3,16 +3,9 @@
 from typing import Any
 
 from hedgerow.errors import UserError, first_line
+from hedgerow.runtime.hub import bound_hub_timeout
 
 USUAL_POSITIONS = 512
-DAY = 86_400  # seconds
-
-
-def bound_hub_timeout() -> None:
-    """An HF_HUB_ETAG_TIMEOUT of years, to mean none, would overflow as the hub's client connects."""
-    from huggingface_hub import constants
-
-    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, DAY)
 
 
 def load_pretrained(name: str, kind: str) -> tuple[Any, Any]:

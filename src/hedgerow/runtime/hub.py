@@ -5,10 +5,17 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from hedgerow.pretrained import bound_hub_timeout
 from hedgerow.progress import say
 
 REPOSITORY = re.compile(r"([A-Za-z\d][\w.-]*)/\w[\w.-]*", re.ASCII)
+DAY = 86_400  # seconds
+
+
+def bound_hub_timeout() -> None:
+    """An HF_HUB_ETAG_TIMEOUT of years, to mean none, would overflow as the hub's client connects."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, DAY)
 
 
 def is_repository(name: object) -> bool:
