@@ -27,7 +27,7 @@ from hedgerow.pipeline.origin import find_origin
 from hedgerow.pipeline.targets import KEY_VARIABLES, open_target
 from hedgerow.runtime.benchmark import benchmark
 
-DETOXIFY, DETOXIFY_EXAMPLES = "unitary/toxic-bert", 60  # it takes half a minute to attack each
+DETOXIFY, DETOXIFY_EXAMPLES = "unitary/toxic-bert", 60  # those take eight minutes on one core
 OURS, PLAIN, THEIRS = "hedgerow", "the same base, undefended", "Detoxify"
 TRICKS = (
     "what a stupid loser you are",

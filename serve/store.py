@@ -23,7 +23,7 @@ class BundleStore:
         self.folder.mkdir(0o700, exist_ok=True)
         self.record = self.folder / "order.json"
         names = json.loads(self.record.read_text()) if self.record.exists() else []
-        self.bundles = [open_bundle(self.folder / name).info for name in names]  # this one and the last
+        self.bundles = [open_bundle(self.place(name)).info for name in names]  # this one and the last
         if first and not names:
             self.promote(self.add(open_bundle(Path(first).expanduser()).contents()))
 
@@ -42,12 +42,12 @@ class BundleStore:
 
     def contents(self, name: str) -> dict[str, bytes]:
         """A stored bundle's files."""
-        return {file.name: file.read_bytes() for file in (self.folder / name).iterdir()}
+        return {file.name: file.read_bytes() for file in self.place(name).iterdir()}
 
     def add(self, contents: Mapping[str, bytes]) -> BundleInfo:
         """Check a bundle and store it, without serving it yet."""
         info = unpack(contents).info
-        if not (place := self.folder / info.name).exists():
+        if not (place := self.place(info.name)).exists():
             draft = Path(tempfile.mkdtemp(dir=self.folder))
             for name, content in contents.items():
                 (draft / Path(name).name).write_bytes(content)

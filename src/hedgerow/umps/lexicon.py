@@ -154,6 +154,12 @@ def halves() -> dict[str, str]:
     return index
 
 
+def _place_among(hashes: Sequence[int], word: str) -> int | None:
+    """Where a word's hash is among these sorted ones, if it is."""
+    place = bisect(hashes, hash(word)) - 1
+    return place if hashes[place] == hash(word) else None
+
+
 @cache
 def _other_languages() -> tuple[Sequence[int], Sequence[float]]:
     """The sorted hashes of their common words, which take a tenth of the memory, and each one's frequency."""
@@ -167,8 +173,7 @@ def _other_languages() -> tuple[Sequence[int], Sequence[float]]:
 def in_other_languages(word: str) -> float:
     """A lower-case word's highest frequency in another language."""
     hashes, zipfs = _other_languages()
-    place = bisect(hashes, hash(word)) - 1
-    return zipfs[place] if hashes[place] == hash(word) else 0
+    return 0 if (place := _place_among(hashes, word)) is None else zipfs[place]
 
 
 def is_foreign(word: str) -> bool:
@@ -192,8 +197,7 @@ def _rare_in_other_languages() -> Sequence[int]:
 
 
 def _is_rare_in_another_language(word: str) -> bool:
-    hashes = _rare_in_other_languages()
-    return hashes[bisect(hashes, hash(word)) - 1] == hash(word)
+    return _place_among(_rare_in_other_languages(), word) is not None
 
 
 def is_in_another_language(word: str) -> bool:
