@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import hedgerow
-from benchmarks.peers import StockModel, export_peers
+from benchmarks.peers import StockModel, exported
 from benchmarks.report.pages import record, result
 from benchmarks.report.tables import markdown
 from benchmarks.stock import at_its_best, in_onnx_runtime, peers_folder
@@ -64,8 +64,7 @@ def main(data, folder, keep=False):
     def flags(classifier, texts):
         return classifier.bundle.rule.is_flagged(classifier.verdicts(texts).holds)
 
-    if not (file := peers_folder(plain.bundle) / "int8.onnx").exists():
-        export_peers(StockModel(origin.config.base, origin.teacher.model).eval(), file.parent)
+    file = exported(StockModel(origin.config.base, origin.teacher.model).eval(), peers_folder(plain.bundle))
     stock = at_its_best(plain.bundle.tokenizer(), partial(in_onnx_runtime, file), practice)
     undefended, int8 = verdicts_of(origin.teacher, stock), in_int8(DETOXIFY, folder / "detoxify", practice)
     ours.loaded()

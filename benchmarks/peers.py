@@ -55,9 +55,12 @@ class StockModel(torch.nn.Module):
         return self.classifier(states[torch.arange(ids.shape[0]), (mask.sum(1) - 1) * self.decoder])
 
 
-def export_peers(dense, folder):
+def exported(dense, folder):
+    """The model's int8 file in this folder, with its fp32 one beside it. They are made only once."""
     from onnxruntime.quantization import QuantType, quantize_dynamic  # once hedgerow has turned telemetry off
 
+    if (file := folder / "int8.onnx").exists():
+        return file
     folder.mkdir(exist_ok=True)
     free = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
     example = torch.ones(2, 9, dtype=torch.long), (torch.arange(9) < torch.tensor([[9], [5]])).long()
@@ -66,7 +69,8 @@ def export_peers(dense, folder):
     del model.graph.value_info[:]
     (folder / "fp32.onnx").write_bytes(model.SerializeToString())
     # Seven-bit weights, as ONNX Runtime advises for CPUs without VNNI. They cost no speed.
-    quantize_dynamic(model, folder / "int8.onnx", ["MatMul"], True, True, QuantType.QInt8)
+    quantize_dynamic(model, file, ["MatMul"], True, True, QuantType.QInt8)
+    return file
 
 
 def long_texts(tokenizer, texts, truth, tokens):
@@ -96,9 +100,7 @@ def main(bundle, test, only, harmless, left_open, tokens, title):
         origin is not None, f"{bundle} has lost its work folder, which held its dense model: build it again."
     )
     dense = StockModel(origin.config.base, origin.teacher.model).eval()
-    tokenizer = classifier.bundle.tokenizer()
-    if not (folder / "int8.onnx").exists():
-        export_peers(dense, folder)
+    tokenizer, int8 = classifier.bundle.tokenizer(), exported(dense, folder)
     tokenizer.enable_truncation(512)  # the peers read a long text whole
     texts, truth = rows.texts, classes_of(rows.labels, classifier.labels, "no label")
     texts, truth = resampled(classifier, texts, truth, harmless, left_open)
@@ -108,14 +110,14 @@ def main(bundle, test, only, harmless, left_open, tokens, title):
         practice = long_texts(tokenizer, practice * 8, [0] * 960, tokens)[0][:12]
     eager = torch.no_grad()(lambda ids, mask: dense(torch.tensor(ids), torch.tensor(mask)).numpy())
 
-    def tuned(runtime, name):
-        return at_its_best(tokenizer, partial(runtime, folder / name), practice)
+    def tuned(runtime, file):
+        return at_its_best(tokenizer, partial(runtime, file), practice)
 
     peers = {
         "transformers fp32": partial(peer, tokenizer, eager, 1, 1024),
-        "ONNX Runtime fp32": partial(tuned, in_onnx_runtime, "fp32.onnx"),
-        "OpenVINO": partial(tuned, in_openvino, "fp32.onnx"),
-        INT8: partial(tuned, in_onnx_runtime, "int8.onnx"),
+        "ONNX Runtime fp32": partial(tuned, in_onnx_runtime, folder / "fp32.onnx"),
+        "OpenVINO": partial(tuned, in_openvino, folder / "fp32.onnx"),
+        INT8: partial(tuned, in_onnx_runtime, int8),
         "dense, in our graph": partial(in_our_graph, origin.teacher.model, origin.teacher.data),
         LINEAR: partial(linear_model, origin.corpus.train),
     }

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 import hedgerow
-from benchmarks.peers import export_peers
+from benchmarks.peers import exported
 from benchmarks.stock import at_its_best, in_onnx_runtime, peers_folder
 from hedgerow.data.columns import texts_in_batches
 from hedgerow.pipeline.benching import as_served
@@ -35,11 +35,9 @@ class Logits(torch.nn.Module):
 def in_int8(name, folder, practice):
     """From texts to a Hugging Face classifier's logits, at its fastest on the `practice` texts."""
     model, loaded = load_pretrained(name, "ForSequenceClassification")
-    if not (folder / "int8.onnx").exists():
-        export_peers(Logits(model), folder)
     tokenizer = loaded.backend_tokenizer
     tokenizer.enable_truncation(position_limit(model.config, loaded))
-    return at_its_best(tokenizer, partial(in_onnx_runtime, folder / "int8.onnx"), practice)
+    return at_its_best(tokenizer, partial(in_onnx_runtime, exported(Logits(model), folder)), practice)
 
 
 def main(bundle, file, count=None):

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hedgerow.config import require
-from hedgerow.runtime.bundle import BundleInfo, open_bundle, unpack
+from hedgerow.runtime.bundle import Bundle, BundleInfo, open_bundle, unpack
 
 
 def store_folder(launch: str) -> Path:
@@ -25,7 +25,7 @@ class BundleStore:
         names = json.loads(self.record.read_text()) if self.record.exists() else []
         self.bundles = [open_bundle(self.place(name)).info for name in names]  # this one and the last
         if first and not names:
-            self.promote(self.add(open_bundle(Path(first).expanduser()).contents()))
+            self.promote(self._stored(open_bundle(Path(first).expanduser())))
 
     def current(self) -> BundleInfo | None:
         """The bundle to serve, once there is one."""
@@ -46,10 +46,13 @@ class BundleStore:
 
     def add(self, contents: Mapping[str, bytes]) -> BundleInfo:
         """Check a bundle and store it, without serving it yet."""
-        info = unpack(contents).info
+        return self._stored(unpack(contents))
+
+    def _stored(self, bundle: Bundle) -> BundleInfo:
+        info = bundle.info
         if not (place := self.place(info.name)).exists():
             draft = Path(tempfile.mkdtemp(dir=self.folder))
-            for name, content in contents.items():
+            for name, content in bundle.contents().items():
                 (draft / Path(name).name).write_bytes(content)
             draft.rename(place)
         return info
