@@ -15,6 +15,7 @@ from hedgerow.alarms import alarm_bounds, with_alarms
 from hedgerow.attacks.fillers import FOREIGN, FRIENDLY
 from hedgerow.decision import MultiLabel, SingleLabel
 from hedgerow.export.screen import export_screen
+from hedgerow.pipeline.handicaps import Miss, closest
 from hedgerow.runtime.reading import Reader
 from hedgerow.runtime.routing import Routing
 from hedgerow.runtime.screen import EXCERPT, PACK, Screen
@@ -183,3 +184,9 @@ def test_the_build_the_card_and_evaluate_report_the_guarantee(built, unseen):
 def test_evaluate_says_when_a_file_is_in_another_language(bundle, tmp_path):
     german = write_csv(tmp_path / "de.csv", [(FOREIGN[0], "good"), (FOREIGN[1], "bad")])
     assert "seems to be in German, but the bundle learnt English" in run("evaluate", bundle, german).stderr
+
+
+def test_max_drop_comes_before_false_positives_unless_no_thresholds_keep_it():
+    near, far = Miss(drop=0.1, rates=0.01), Miss(drop=2, rates=0)
+    assert closest({"near": near, "far": far, "kept": Miss(0, 0.03), "worse": Miss(0, 0.05)}) == ["kept"]
+    assert closest({"near": near, "far": far}) == ["near"]

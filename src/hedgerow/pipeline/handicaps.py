@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import compress
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,7 +32,7 @@ from hedgerow.training.screen_fitting import disguise
 DOUBTFUL = (-2.0, -1.3, -0.8, -0.4, 0.0, 0.4, 0.8, 1.4, 2.2)
 OFFSETS, GROWTHS = np.arange(-0.5, 2.26, 0.125), np.arange(0, 8.01, 0.5)
 MOST_ADDED, MOST_ADDED_UNTIDY = 0.009, 0.012  # to the dense model's false positives
-DROP_WEIGHT, SLACK = 3, 0.003  # of missing --max-drop, and between misses that count alike
+DROP_WEIGHT, SLACK = 3, 0.003  # of missing --max-drop where all do, and between misses that count alike
 MORE_MARGIN = (0, 0.25, 0.5, 0.75, 1, 1.5, 2)
 MOST_RECALL_LOST = 0.012
 DISGUISED_TEXTS, DISGUISED_WORDS, DISGUISES = 160, 3, 32
@@ -99,34 +100,50 @@ def _disguised(trial: _Trial, texts: Sequence[str], rng: Random) -> list[str]:
     ]
 
 
+class Miss(NamedTuple):
+    """How far some thresholds fall short."""
+
+    drop: float  # points past --max-drop
+    rates: float  # the false positives added and the recall lost, past what is allowed
+
+    @property
+    def total(self) -> float:
+        """Both, as a share of the texts."""
+        return self.rates + DROP_WEIGHT * self.drop / 100
+
+
+def closest[T](misses: Mapping[T, Miss]) -> list[T]:
+    """The owner set --max-drop, so nothing makes up for missing it while any of these keeps it."""
+    allowed = {own: miss for own, miss in misses.items() if not miss.drop} or misses
+    least = min(miss.total for miss in allowed.values())
+    return [own for own, miss in allowed.items() if miss.total <= least + SLACK]
+
+
 def _for_short_texts(
     trial: _Trial, start: Thresholds, texts: Sequence[str], check: QualityCheck, untidy: Yardstick
 ) -> Thresholds:
     """Of those that will do, the ones that catch most disguised texts. If none will, the closest count."""
     true, dense, misses = check.rule.is_flagged(check.truth), check.rule.is_flagged(check.dense), {}
 
-    def miss(own: Thresholds) -> float:
+    def miss(own: Thresholds) -> Miss:
         holds = trial.verdicts(texts, own).holds
         change = check.rule.is_flagged(holds).astype(float) - dense
         excesses = (
             change[~true].mean() - MOST_ADDED,
             trial.flagged(untidy.texts, own).mean() - untidy.flagged - MOST_ADDED_UNTIDY,
             -change[true].sum() / max(1, true.sum()) - MOST_RECALL_LOST,
-            DROP_WEIGHT * (check.drop(holds) - check.max_drop) / 100,
         )
-        return float(sum(max(0, excess) for excess in excesses))
+        return Miss(max(0, check.drop(holds) - check.max_drop), sum(max(0, excess) for excess in excesses))
 
     for doubtful in DOUBTFUL:
         for offset in OFFSETS.tolist():
             own = replace(start, doubtful=doubtful, offset=offset)
             misses[own] = miss(own)
-            if not misses[own]:  # a higher offset would only catch less
+            if not misses[own].total:  # a higher offset would only catch less
                 break
-    least = min(misses.values())
-    will_do = [own for own, miss in misses.items() if miss <= least + SLACK]
     caught = list(compress(texts, true & dense))[:DISGUISED_TEXTS]
     disguised = _disguised(trial, caught, Random(0))
-    return max(will_do, key=lambda own: (trial.flagged(disguised, own).sum(), own.doubtful))
+    return max(closest(misses), key=lambda own: (trial.flagged(disguised, own).sum(), own.doubtful))
 
 
 def _within_max_drop(
