@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -11,13 +12,14 @@ from hedgerow.metrics import Floats, Ints
 from hedgerow.runtime.lines import LineReader, Lines
 from hedgerow.runtime.screening import ROUNDING, ScreenRule
 from hedgerow.runtime.tokens import Windows
-from hedgerow.runtime.version import session
+from hedgerow.runtime.version import session, side_by_side
 from hedgerow.runtime.words import TOKEN_BYTES, Line
 from hedgerow.umps.watching import DOUBTS
 
 SCREEN_FILE = "screen.onnx"
 SPANS = (1, 2, 3, 5, 9)  # tokens
 PACK = 2048  # tokens in one call, whose activations stay in a core's cache
+QUEUE = -1  # of threads: not the versions', whose long calls would hold up the reading
 SILENT = -30.0  # the alarm of a text with no tokens
 NEARLY = 0.75  # logits
 EXCERPT, BEFORE = 16, 5  # tokens in an excerpt, and those of them before its span
@@ -57,7 +59,8 @@ class Screen:
         spare = np.zeros(SPANS[-1], np.int32)
         tokens, room = np.concatenate([tokens, spare]), np.concatenate([room, spare])
         packs = (slice(at, at + PACK + SPANS[-1] - 1) for at in range(0, len(tokens) - SPANS[-1] + 1, PACK))
-        parts = [self.session.run(None, {"tokens": tokens[pack], "room": room[pack]}) for pack in packs]
+        calls = [partial(self.session.run, None, {"tokens": tokens[own], "room": room[own]}) for own in packs]
+        parts = list(side_by_side(calls, QUEUE))
         alarms, votes = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         return alarms, votes
 

@@ -43,7 +43,7 @@ def word_tokenizer(tokenizer: Tokenizer) -> Callable[[str], list[int]]:
     """
     whole = Tokenizer.from_str(tokenizer.to_str())
     whole.no_truncation()
-    pieces = whole.model.tokenize
+    look_up, split = whole.model.token_to_id, whole.model.tokenize
 
     def usual(word: str) -> list[int]:
         return list(whole.encode(f" {word}", add_special_tokens=False).ids) if word else []
@@ -51,7 +51,11 @@ def word_tokenizer(tokenizer: Tokenizer) -> Callable[[str], list[int]]:
     def direct(word: str) -> list[int]:
         if NOT_PLAIN.search(word):
             return usual(word)
-        return [token.id for piece in BERT_PIECE.findall(word.lower()) for token in pieces(piece)]
+        ids = []
+        for piece in BERT_PIECE.findall(word.lower()):
+            known = look_up(piece)  # most are one token, and that is found with no search
+            ids += [token.id for token in split(piece)] if known is None else [known]
+        return ids
 
     plain = all(token.special for token in whole.get_added_tokens_decoder().values())
     is_bert = plain and isinstance(whole.model, models.WordPiece) and direct(PROBE) == usual(PROBE)

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
@@ -36,6 +36,12 @@ def cores() -> int:
 def _streams(_process: int, _queue: int) -> ThreadPoolExecutor:
     """A stream for each core beats one call spread over all. Threads do not survive a fork."""
     return ThreadPoolExecutor(cores(), "hedgerow")
+
+
+def side_by_side[T](calls: Sequence[Callable[[], T]], queue: int = 0) -> Iterator[T]:
+    """The results, in order, of calls that free the interpreter's lock. Each `queue` has its own threads."""
+    shared = len(calls) > 1 and cores() > 1
+    return (_streams(os.getpid(), queue).map if shared else map)(operator.call, calls)
 
 
 def session(model: bytes, embeddings: bytes = b"", provider: str = CPU) -> InferenceSession:
@@ -88,7 +94,7 @@ class Version:
 
 
 def run_all(jobs: Sequence[tuple[Version, Job]], queue: int = 0) -> list[Floats]:
-    """The logits of several versions, whose packs all share the cores. Each `queue` has its own threads."""
+    """The logits of several versions, whose packs all share the cores."""
     # Little work goes in smaller packs, or one core would be left with the last of them.
     tokens = sum(len(ids) for _, job in jobs for ids in job.ids) // (PACKS_A_CORE * cores())
     layouts = [list(packs(job.ids, min(PACK_TOKENS, max(SMALLEST_PACK, tokens)))) for _, job in jobs]
@@ -97,7 +103,7 @@ def run_all(jobs: Sequence[tuple[Version, Job]], queue: int = 0) -> list[Floats]
         for (version, job), groups in zip(jobs, layouts, strict=True)
         for rows in groups
     ]
-    outputs = iter((_streams(os.getpid(), queue).map if len(calls) > 1 else map)(operator.call, calls))
+    outputs = side_by_side(calls, queue)
     return [
         np.concatenate([next(outputs) for _ in groups])[np.argsort(np.concatenate(groups))]
         for groups in layouts
