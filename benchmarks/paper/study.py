@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 
 import hedgerow
+from benchmarks.filters import FILTERS
 from hedgerow.cluster.workspace import Workspace, fingerprint, work_folder
 from hedgerow.compression.rounds import Rung
 from hedgerow.config import DataConfig, require
@@ -43,11 +44,12 @@ class Study:
         return self.data / dataset / f"{part}.csv"
 
     def bundle(self, dataset, base, plain=False):
-        """A default build, or one with no defence."""
+        """A default build, or one with no defence. A filter's labels are flagged, as its users' would be."""
         out = self.work / f"{Path(base).name}-{dataset}{'-plain' * plain}"
         if out.exists():
             return open_bundle(out)
-        return hedgerow.build(self.file(dataset, "train"), out, base=base, plain=plain)
+        flag = FILTERS[dataset][1] if dataset in FILTERS else ()
+        return hedgerow.build(self.file(dataset, "train"), out, base=base, plain=plain, flag=flag)
 
     def test(self, dataset, bundle, cleaned=True):
         """With this bundle's classes, and by default as its models meet them."""
