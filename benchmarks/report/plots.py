@@ -71,10 +71,12 @@ def curves(results):
 
 def rates(results):
     figure, grid = _grid(2, len(results["rates"]), 5.6)
+    every = sorted({int(rate) for ladder in results["rates"].values() for rate in ladder})
+    colours = dict(zip(every, colormaps["viridis"](np.linspace(0, 0.9, len(every))), strict=True))
     for (speed, accuracy), (dataset, ladder) in zip(grid.T, results["rates"].items(), strict=True):
-        for (rate, own), shade in zip(ladder.items(), np.linspace(0, 0.9, len(ladder)), strict=True):
+        for rate, own in ladder.items():
             line = own["texts_a_second"]
-            speed.plot(list(line), list(line.values()), color=colormaps["viridis"](shade), label=f"{rate}%")
+            speed.plot(list(line), list(line.values()), color=colours[int(rate)], label=f"{rate}%")
         speed.set(title=dataset.upper(), xlabel="texts in a batch", ylim=(0, None))
         for key, label, style in (("accuracy", "accuracy", "o-"), ("macro_f1", "macro F1", ".:")):
             values = [own[key] for own in ladder.values()]
